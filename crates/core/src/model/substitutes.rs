@@ -1,0 +1,119 @@
+//! The substitute model. Products are named by their position in `products`.
+
+use compact_str::CompactString;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Mlp;
+use crate::{Adjacency, Matrix, PackSize, ProductId, Rows};
+
+#[derive(Serialize, Deserialize)]
+pub struct SubstituteModel {
+    /// Ascending.
+    pub products: Vec<ProductId>,
+    pub index: VectorIndex,
+    pub content: Content,
+    /// Without one, as in the paper, products rank by the cosine of their embeddings.
+    pub ranker: Option<PairRanker>,
+    /// What the trainer needs to embed further products. The service does not read it.
+    pub network: Vec<u8>,
+}
+
+/// Unit vectors, and the bottom layer of an HNSW graph over them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct VectorIndex {
+    pub vectors: Matrix,
+    pub links: Adjacency,
+    /// Equal vectors are indexed once, under the first of them. This names that one for each vector.
+    pub first_equal: Vec<u32>,
+}
+
+/// A term's number and its weight.
+pub type Term = (u32, f32);
+
+/// What the catalog says of each product, in comparable form.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Content {
+    /// Each word, category and brand, with its inverse document frequency.
+    pub vocabulary: IndexMap<CompactString, f32, foldhash::fast::RandomState>,
+    /// Unit vectors, ascending by term.
+    pub words: Rows<Term>,
+    pub categories: Rows<Term>,
+    /// Each title's distinct three-letter runs, hashed, and each hash's squared inverse document frequency.
+    pub trigrams: Rows<u16>,
+    pub trigram_weights: Vec<f32>,
+    pub facts: Vec<Facts>,
+    pub titles: QuantisedVectors,
+    pub pictures: QuantisedVectors,
+    /// Each product's nearest by content, nearest first, with their similarity.
+    pub similar: Rows<(u32, f32)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub brand: Option<u32>,
+    /// The title's last word that is no size or number. In English it mostly says what the thing is.
+    pub head_word: Option<u32>,
+    pub group: Option<u32>,
+    pub price: Option<f32>,
+    pub size: Option<PackSize>,
+}
+
+/// Unit vectors at a byte a dimension: a vector is its row times its scale, which is zero where there is none.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct QuantisedVectors {
+    pub rows: Matrix<i8>,
+    pub scales: Vec<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PairRanker {
+    pub relations: Relations,
+    /// The pairs that the shop named or its shoppers accepted, both ways. They lead their lists.
+    pub declared: Adjacency,
+    /// The pairs that shoppers mostly turned down.
+    pub rejected: Adjacency,
+    /// `None` if the shop had too few known substitutes to learn from. A fixed formula then ranks.
+    pub learned: Option<LearnedRanker>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LearnedRanker {
+    /// For each count of paths, what it is multiplied by before its logarithm is taken.
+    pub path_scales: Vec<f32>,
+    pub mlp: Mlp,
+}
+
+/// Three rows for each product, each ascending and none overlapping: its known substitutes, the other products that
+/// are viewed with it, and the rest of its neighbours, which are mostly bought with it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Relations(pub Rows<u32>);
+
+impl Relations {
+    #[inline]
+    fn span(&self, product: u32, first: usize, end: usize) -> &[u32] {
+        let offsets = &self.0.offsets()[3 * product as usize..][..4];
+        &self.0.values()[offsets[first] as usize..offsets[end] as usize]
+    }
+
+    pub fn known(&self, product: u32) -> &[u32] {
+        self.span(product, 0, 1)
+    }
+
+    pub fn only_viewed(&self, product: u32) -> &[u32] {
+        self.span(product, 1, 2)
+    }
+
+    pub fn only_bought(&self, product: u32) -> &[u32] {
+        self.span(product, 2, 3)
+    }
+
+    /// Known, or viewed with it.
+    pub fn viewed(&self, product: u32) -> &[u32] {
+        self.span(product, 0, 2)
+    }
+
+    pub fn all(&self, product: u32) -> &[u32] {
+        self.span(product, 0, 3)
+    }
+}

@@ -1,0 +1,41 @@
+//! Everything that training reads, at one revision.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Activity, History, Product, Revision, Rows, ShopperKey, input::EventKind};
+
+/// Products are named by their position in `products`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub revision: Revision,
+    /// Ascending by id, so that a tie broken by position is broken by id.
+    pub products: Vec<Product>,
+    pub shoppers: Vec<ShopperKey>,
+    /// Without returns and cancellations.
+    pub activity: Vec<Activity>,
+    pub edges: Vec<ImportedEdges>,
+    /// Imported substitutes, and pairs that shoppers mostly accepted.
+    pub substitutes: Vec<(u32, u32)>,
+    /// Pairs that shoppers mostly turned down.
+    pub rejected: Vec<(u32, u32)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ImportedEdges {
+    pub edge_type: String,
+    /// Source, target and weight.
+    pub edges: Vec<(u32, u32, f32)>,
+}
+
+impl Snapshot {
+    /// One history for each of `shoppers`; empty for a shopper who only looked.
+    pub fn histories(&self) -> Vec<History> {
+        let purchases = self.activity.iter().zip(0u32..).filter(|(event, _)| event.kind == EventKind::Purchase);
+        let by_shopper = purchases.filter_map(|(event, position)| Some((event.shopper?, position)));
+        let history = |positions: &[u32]| {
+            let events = positions.iter().map(|&position| &self.activity[position as usize]);
+            History::from_purchases(events.map(|event| (event.occasion, event.product)))
+        };
+        Rows::grouped(self.shoppers.len(), by_shopper).iter().map(history).collect()
+    }
+}

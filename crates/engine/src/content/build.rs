@@ -1,0 +1,111 @@
+//! Turns a catalog into [`Content`], with each product's nearest neighbours.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+use standin_core::{
+    Matrix, PackSize, Product, Rows,
+    model::{Content, Facts, QuantisedVectors, VectorIndex},
+};
+
+use super::{
+    Cosines, Description, WordIndex,
+    terms::{self, Terms},
+};
+use crate::{
+    index,
+    math::{keep_best, quantise},
+};
+
+const NEIGHBOURS: usize = 30;
+/// How many products each kind of search proposes as neighbours.
+const PROPOSALS: usize = 50;
+
+/// `titles` and `pictures` hold a unit vector or zeros for each product, or have no width.
+pub fn build(products: &[Product], titles: &Matrix, pictures: &Matrix) -> Content {
+    let all_terms: Vec<_> = products.par_iter().map(Terms::of).collect();
+    let mut content = Content::default();
+    for term in all_terms.iter().flat_map(|terms| terms.all().sorted_unstable().dedup()) {
+        *content.vocabulary.entry(term.clone()).or_default() += 1.0;
+    }
+    content.vocabulary.values_mut().for_each(|count| *count = terms::inverse_frequency(products.len(), *count as u32));
+
+    // A group is known by its first product.
+    let mut groups = HashMap::default();
+    let facts = |((product, terms), position): ((&Product, &Terms), u32)| Facts {
+        brand: terms.brand.as_ref().map(|brand| terms::look_up(&content, brand).0),
+        head_word: terms.head_word().map(|word| terms::look_up(&content, word).0),
+        group: product.group_id.clone().map(|group_id| *groups.entry(group_id).or_insert(position)),
+        price: product.price.map(|price| price as f32).filter(|&price| price > 0.0),
+        size: product.size.as_deref().and_then(PackSize::parse),
+    };
+    content.facts = products.iter().zip(&all_terms).zip(0..).map(facts).collect();
+    content.words = rows(&all_terms, |terms| terms::vector(&content, &terms.words));
+    content.categories = rows(&all_terms, |terms| terms::vector(&content, &terms.categories));
+    content.trigrams = rows(&all_terms, Terms::trigrams);
+    let mut counts = vec![0; 1 << 16];
+    content.trigrams.values().iter().for_each(|&trigram| counts[usize::from(trigram)] += 1);
+    content.trigram_weights =
+        counts.into_iter().map(|count| terms::inverse_frequency(products.len(), count).powi(2)).collect();
+    drop(all_terms);
+    [content.titles, content.pictures] = [titles, pictures].map(|vectors| quantise(vectors.width(), vectors.iter()));
+    content.similar = neighbours(&content, titles, pictures);
+    content
+}
+
+fn rows<T: Send>(all_terms: &[Terms], row: impl Fn(&Terms) -> Vec<T> + Send + Sync) -> Rows<T> {
+    all_terms.par_iter().map(row).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// An index over some products' vectors.
+struct Searcher {
+    products: Vec<u32>,
+    index: VectorIndex,
+}
+
+impl Searcher {
+    fn new(vectors: &Matrix, stored: &QuantisedVectors, wanted: impl Iterator<Item = u32>) -> Self {
+        let products: Vec<_> =
+            wanted.filter(|&product| stored.scales.get(product as usize).is_some_and(|&scale| scale > 0.0)).collect();
+        let values = products.iter().flat_map(|&product| &vectors[product]).copied().collect();
+        Self { products, index: index::build(Matrix::new(vectors.width(), values)) }
+    }
+
+    fn nearest(&self, product: u32) -> impl Iterator<Item = u32> {
+        let found = self.products.binary_search(&product).map(|row| index::nearest(&self.index, row as u32, PROPOSALS));
+        found.into_iter().flatten().map(|(row, _)| self.products[row as usize])
+    }
+}
+
+/// Variants would crowd out everything else, so groups are searched, and each then gives its nearest variant.
+fn neighbours(content: &Content, titles: &Matrix, pictures: &Matrix) -> Rows<(u32, f32)> {
+    let everyone = 0..content.facts.len() as u32;
+    let leader = |product: u32| content.facts[product as usize].group.unwrap_or(product);
+    let members = Rows::grouped(everyone.len(), everyone.clone().map(|product| (leader(product), product)));
+    let leaders = everyone.clone().filter(|&product| leader(product) == product);
+    let words = WordIndex::new(content, leaders.clone());
+    let searchers = [(titles, &content.titles), (pictures, &content.pictures)]
+        .map(|(vectors, stored)| Searcher::new(vectors, stored, leaders.clone()));
+
+    let nearest_to = |product: u32| {
+        let by_words = words.search(content, &Description::stored(content, product), product, PROPOSALS + 1);
+        let proposed = searchers
+            .iter()
+            .flat_map(|searcher| searcher.nearest(leader(product)))
+            .chain(by_words)
+            .sorted_unstable()
+            .dedup();
+        let best_member = |group: u32| {
+            let scored = members[group]
+                .iter()
+                .take(100)
+                .map(|&member| (member, Cosines::between(content, product, member).blend()));
+            scored.min_by(crate::math::best_first).filter(|&(_, similarity)| similarity > 0.0)
+        };
+        let mut nearest = proposed.filter(|&group| group != leader(product)).filter_map(best_member).collect();
+        keep_best(&mut nearest, NEIGHBOURS);
+        nearest.shrink_to_fit();
+        nearest
+    };
+    everyone.into_par_iter().map(nearest_to).collect::<Vec<_>>().into_iter().collect()
+}

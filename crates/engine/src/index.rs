@@ -1,0 +1,158 @@
+//! Nearest neighbours by cosine.
+//!
+//! hnsw_rs builds the graph, and only its bottom layer is kept. A query is always one of the indexed vectors, so the
+//! search starts at its own node and needs no upper layers to find the way.
+
+use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
+use hnsw_rs::prelude::{Distance, Hnsw};
+use rand::prelude::*;
+use rayon::prelude::*;
+use standin_core::{Adjacency, Matrix, model::VectorIndex, short_digest};
+
+use crate::{
+    Tally,
+    math::{dot, keep_best},
+};
+
+/// HNSW's M. The bottom layer has up to twice as many links a node.
+const LINKS: usize = 12;
+const BUILD_BREADTH: usize = 48;
+const MIN_SEARCH_BREADTH: usize = 40;
+const MAX_LAYERS: usize = 16;
+
+struct Cosine;
+
+impl Distance<f32> for Cosine {
+    fn eval(&self, a: &[f32], b: &[f32]) -> f32 {
+        // Rounding can push a unit vector's product with itself past one.
+        (1.0 - dot(a, b)).max(0.0)
+    }
+}
+
+/// The rows must be finite unit vectors.
+pub fn build(vectors: Matrix) -> VectorIndex {
+    let fingerprint =
+        |row: u32| short_digest(&[&vectors[row].iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>()]);
+    let mut seen = HashMap::default();
+    let rows = 0..vectors.len() as u32;
+    let first_equal: Vec<u32> = rows.clone().map(|row| *seen.entry(fingerprint(row)).or_insert(row)).collect();
+    let mut distinct: Vec<u32> = rows.filter(|&row| first_equal[row as usize] == row).collect();
+    // Similar products have neighbouring ids, and inserting them in that order makes a poor graph.
+    distinct.shuffle(&mut StdRng::seed_from_u64(0));
+
+    let hnsw = Hnsw::new(LINKS, distinct.len(), MAX_LAYERS, BUILD_BREADTH, Cosine);
+    let insert = |&row: &u32| hnsw.insert_slice((&vectors[row], row as usize));
+    // Threads that start on an empty graph cannot find each other's points.
+    let (first, rest) = distinct.split_at(distinct.len().min(1000));
+    first.iter().for_each(insert);
+    rest.par_iter().for_each(insert);
+
+    let mut links = Vec::new();
+    for point in (0..MAX_LAYERS).flat_map(|layer| hnsw.get_point_indexation().get_layer_iterator(layer)) {
+        let (from, layers) = (point.get_origin_id() as u32, point.get_neighborhood_id());
+        links.extend(layers[0].iter().map(|neighbour| (from, neighbour.d_id as u32)));
+        // HNSW leaves a few points without an inbound link, so a point's nearest always link back to it.
+        links.extend(layers[0].iter().take(3).map(|neighbour| (neighbour.d_id as u32, from)));
+    }
+    // Equal vectors hang in a chain from the first of them.
+    let mut last_equal = first_equal.clone();
+    for (row, &first) in (0..).zip(&first_equal).filter(|&(row, &first)| row != first) {
+        links.push((std::mem::replace(&mut last_equal[first as usize], row), row));
+    }
+    VectorIndex { links: Adjacency::from_pairs(vectors.len(), links.into_iter()), vectors, first_equal }
+}
+
+/// About the `count` nearest to row `query`, without itself, nearest first.
+pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)> {
+    let target = &index.vectors[query];
+    let is_first = |row: u32| index.first_equal[row as usize] == row;
+    // Distances are not negative, so their bits sort as they do.
+    let key = |row: u32| (Cosine.eval(target, &index.vectors[row]).to_bits(), row);
+    let breadth = (count + 1).max(MIN_SEARCH_BREADTH);
+
+    let start = index.first_equal[query as usize];
+    let mut visited = Tally::<()>::new(index.vectors.len());
+    visited.insert(start);
+    let mut best = BinaryHeap::from([key(start)]);
+    let mut frontier = BinaryHeap::from([std::cmp::Reverse(key(start))]);
+    let beats_worst =
+        |best: &BinaryHeap<_>, key| best.len() < breadth || best.peek().is_some_and(|worst| key <= *worst);
+    while let Some(std::cmp::Reverse(current)) = frontier.pop().filter(|next| beats_worst(&best, next.0)) {
+        for &row in index.links[current.1].iter().filter(|&&row| visited.insert(row) && is_first(row)) {
+            let key = key(row);
+            if beats_worst(&best, key) {
+                frontier.push(std::cmp::Reverse(key));
+                best.push(key);
+                if best.len() > breadth {
+                    best.pop();
+                }
+            }
+        }
+    }
+
+    let with_equals = |(distance, first): (u32, u32)| {
+        let next_equal = |&row: &u32| index.links[row].iter().copied().find(|&next| !is_first(next));
+        std::iter::successors(Some(first), next_equal).map(move |row| (row, 1.0 - f32::from_bits(distance)))
+    };
+    best.into_sorted_vec().into_iter().flat_map(with_equals).filter(|&(row, _)| row != query).take(count).collect()
+}
+
+pub fn nearest_by_scan(vectors: &Matrix, query: u32, count: usize) -> Vec<(u32, f32)> {
+    let others = (0..).zip(vectors.iter()).filter(|&(row, _)| row != query);
+    let mut scored = others.map(|(row, vector)| (row, dot(vector, &vectors[query]))).collect();
+    keep_best(&mut scored, count);
+    scored
+}
+
+/// The share of the true ten nearest that the index finds, over 300 queries spread over the rows.
+pub fn recall(index: &VectorIndex) -> f32 {
+    let rows = index.vectors.len();
+    let count = |query: usize| {
+        let exact = nearest_by_scan(&index.vectors, query as u32, 10);
+        // Of several equally near rows, any will do.
+        let bar = exact.last().map_or(0.0, |&(_, cosine)| cosine - 1e-5);
+        [nearest(index, query as u32, 10).iter().filter(|&&(_, cosine)| cosine >= bar).count(), exact.len()]
+    };
+    let queries = (0..rows).into_par_iter().step_by(rows.div_ceil(300).max(1));
+    let [found, wanted] = queries.map(count).reduce(|| [0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
+    if wanted == 0 { 1.0 } else { found as f32 / wanted as f32 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::normalise;
+
+    fn clustered(rows: usize) -> Vec<f32> {
+        let mut random = StdRng::seed_from_u64(1);
+        let mut noise = |scale: f32| (0..32).map(|_| random.random_range(-scale..scale)).collect::<Vec<f32>>();
+        let centres: Vec<_> = (0..rows / 50).map(|_| noise(1.0)).collect();
+        let mut point = |row: usize| {
+            let mut vector: Vec<f32> = centres[row / 50].iter().zip(noise(0.6)).map(|(a, b)| a + b).collect();
+            normalise(&mut vector);
+            vector
+        };
+        (0..rows).flat_map(&mut point).collect()
+    }
+
+    #[test]
+    fn finds_what_a_scan_finds() {
+        assert!(recall(&build(Matrix::new(32, clustered(3000)))) >= 0.99);
+    }
+
+    #[test]
+    fn a_thousand_equal_vectors_find_each_other_and_spoil_nothing() {
+        let mut values = clustered(2000);
+        values.extend(values[..32].repeat(1000));
+        let index = build(Matrix::new(32, values));
+        assert!(recall(&index) >= 0.99);
+        assert_eq!(nearest(&index, 2001, 3).iter().map(|found| found.0).collect::<Vec<_>>(), [0, 2000, 2002]);
+    }
+
+    #[test]
+    fn one_vector_has_no_neighbours() {
+        assert_eq!(nearest(&build(Matrix::new(1, vec![1.0])), 0, 5), []);
+    }
+}

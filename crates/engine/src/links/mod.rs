@@ -1,0 +1,108 @@
+//! The chance that a product is in a shopper's next order, by a model and the shopper's history.
+//!
+//! Products are numbered as in the model. Any higher number is a product that is newer than it.
+
+mod features;
+mod habits;
+mod retrieval;
+
+pub use features::{FEATURES, STATISTICS, TREND};
+pub use habits::Habits;
+use standin_core::{
+    History,
+    model::{LinkModel, LinkScorer},
+};
+
+use crate::math::{dot, keep_best, run_mlp, sigmoid};
+
+/// How many products a model without a ranker puts forward.
+const LIKELY_BY_VECTOR: usize = 300;
+/// So that a long list's features stay in the cache.
+const PAIRS_PER_BATCH: usize = 512;
+/// No purchase is certain or impossible, and a log loss must stay finite.
+const LOGIT_RANGE: (f32, f32) = (-30.0, 7.0);
+
+pub struct Predictor {
+    model: LinkModel,
+}
+
+/// What a model makes of one shopper.
+pub enum Profile {
+    Habits(Box<Habits>),
+    Vector { vector: Vec<f32>, bought: Vec<u32> },
+}
+
+impl Profile {
+    pub fn has_bought(&self, product: u32) -> bool {
+        match self {
+            Self::Habits(habits) => habits.has_bought(product),
+            Self::Vector { bought, .. } => bought.binary_search(&product).is_ok(),
+        }
+    }
+
+    /// Roughly, with the list of likely products that is cached beside it.
+    pub fn bytes(&self) -> usize {
+        8192 + if let Self::Habits(habits) = self { 100 * habits.products().len() } else { 0 }
+    }
+}
+
+impl Predictor {
+    pub fn new(model: LinkModel) -> Self {
+        Self { model }
+    }
+
+    pub fn model(&self) -> &LinkModel {
+        &self.model
+    }
+
+    /// Only the published models use `learned`, the vector that training gave this shopper.
+    pub fn profile(&self, history: &History, learned: Option<&[f32]>) -> Profile {
+        match &self.model.scorer {
+            LinkScorer::Ranker { tables, .. } => Profile::Habits(Habits::new(tables, history).into()),
+            LinkScorer::Product { average_shopper, .. } => {
+                Profile::Vector { vector: learned.unwrap_or(average_shopper).to_vec(), bought: history.products() }
+            }
+        }
+    }
+
+    /// `profile` must come from this predictor.
+    pub fn probabilities(&self, profile: &Profile, products: &[u32]) -> Vec<f32> {
+        let logits: Vec<f32> = match (&self.model.scorer, profile) {
+            (LinkScorer::Ranker { tables, mlp, intercepts }, Profile::Habits(habits)) => {
+                let raw =
+                    products.chunks(PAIRS_PER_BATCH).flat_map(|batch| run_mlp(mlp, &habits.features(tables, batch)));
+                raw.zip(products)
+                    .map(|(logit, &product)| logit + intercepts[usize::from(habits.has_bought(product))])
+                    .collect()
+            }
+            (LinkScorer::Product { vectors, intercept, .. }, Profile::Vector { vector, .. }) => {
+                let known = |product: u32| (product as usize) < vectors.len();
+                products
+                    .iter()
+                    .map(|&product| intercept + if known(product) { dot(vector, &vectors[product]) } else { 0.0 })
+                    .collect()
+            }
+            _ => unreachable!("a profile of another model"),
+        };
+        logits.into_iter().map(|logit| sigmoid(logit.clamp(LOGIT_RANGE.0, LOGIT_RANGE.1))).collect()
+    }
+
+    /// The shopper's history and a few hundred retrieved products with their probabilities, in no particular order.
+    pub fn likely(&self, profile: &Profile) -> Vec<(u32, f32)> {
+        let scored = |products: Vec<u32>| {
+            self.probabilities(profile, &products)
+                .into_iter()
+                .zip(products)
+                .map(|(chance, product)| (product, chance))
+                .collect()
+        };
+        match (&self.model.scorer, profile) {
+            (LinkScorer::Ranker { tables, .. }, Profile::Habits(habits)) => scored(habits.retrieve(tables)),
+            _ => {
+                let mut all: Vec<_> = scored((0..self.model.products.len() as u32).collect());
+                keep_best(&mut all, LIKELY_BY_VECTOR);
+                all
+            }
+        }
+    }
+}

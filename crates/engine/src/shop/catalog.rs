@@ -1,0 +1,110 @@
+//! The live catalog. Each product has a slot, a number that stays its own until the process ends.
+
+use std::cmp::Ordering;
+
+use compact_str::CompactString;
+use foldhash::{HashMap, fast::RandomState};
+use indexmap::IndexSet;
+use standin_core::{PackSize, Product, ProductId, Status};
+
+pub(crate) type Slot = u32;
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    ids: IndexSet<ProductId, RandomState>,
+    products: Vec<Product>,
+    sizes: Vec<Option<PackSize>>,
+    /// How many products have each tag.
+    tags: HashMap<CompactString, u32>,
+    groups: HashMap<CompactString, Vec<Slot>>,
+}
+
+impl Catalog {
+    pub fn len(&self) -> usize {
+        self.products.len()
+    }
+
+    /// Stock and rules may name an id that is no product. It gets a slot all the same, as a deleted one.
+    pub fn slot_for(&mut self, id: &ProductId) -> Slot {
+        self.slot(id).unwrap_or_else(|| {
+            self.products.push(Product { id: id.clone(), status: Status::Deleted, ..Product::default() });
+            self.sizes.push(None);
+            self.ids.insert_full(id.clone()).0 as Slot
+        })
+    }
+
+    pub fn slot(&self, id: &str) -> Option<Slot> {
+        self.ids.get_index_of(id).map(|slot| slot as Slot)
+    }
+
+    /// Like [`Catalog::slot`], but not for deleted products.
+    pub fn find(&self, id: &str) -> Option<Slot> {
+        self.slot(id).filter(|&slot| self[slot].status != Status::Deleted)
+    }
+
+    pub fn size(&self, slot: Slot) -> Option<PackSize> {
+        self.sizes[slot as usize]
+    }
+
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.get(tag).is_some_and(|&count| count > 0)
+    }
+
+    /// Ascending by id.
+    pub fn group(&self, group_id: &str) -> &[Slot] {
+        self.groups.get(group_id).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Slot, &Product)> {
+        (0..).zip(&self.products)
+    }
+
+    /// Puts the higher score first. Slots differ between replicas, so ties break by id.
+    pub fn best_first(&self, a: (Slot, f32), b: (Slot, f32)) -> Ordering {
+        b.1.total_cmp(&a.1).then_with(|| self[a.0].id.cmp(&self[b.0].id))
+    }
+
+    /// Yields the best first, and sorts only as far as it is read.
+    pub fn in_order(&self, mut scored: Vec<(Slot, f32)>) -> impl Iterator<Item = (Slot, f32)> {
+        let (mut given, mut sorted) = (0, 0);
+        std::iter::from_fn(move || {
+            if given == sorted {
+                let rest = &mut scored[sorted..];
+                let step = (3 * sorted + 64).min(rest.len());
+                if step < rest.len() {
+                    rest.select_nth_unstable_by(step, |a, b| self.best_first(*a, *b));
+                }
+                rest[..step].sort_unstable_by(|a, b| self.best_first(*a, *b));
+                sorted += step;
+            }
+            let next = *scored.get(given)?;
+            given += 1;
+            Some(next)
+        })
+    }
+
+    /// Gives what the slot held before.
+    pub fn replace(&mut self, slot: Slot, product: Product) -> Product {
+        self.sizes[slot as usize] = product.size.as_deref().and_then(PackSize::parse);
+        let old = std::mem::replace(&mut self.products[slot as usize], product);
+        let new = &self.products[slot as usize];
+        old.tags.iter().flatten().for_each(|tag| *self.tags.entry(tag.clone()).or_default() -= 1);
+        new.tags.iter().flatten().for_each(|tag| *self.tags.entry(tag.clone()).or_default() += 1);
+        if let Some(members) = old.group_id.as_ref().and_then(|group_id| self.groups.get_mut(group_id)) {
+            members.retain(|&member| member != slot);
+        }
+        if let Some(group_id) = &new.group_id {
+            let members = self.groups.entry(group_id.clone()).or_default();
+            members.insert(members.partition_point(|&member| self.products[member as usize].id < new.id), slot);
+        }
+        old
+    }
+}
+
+impl std::ops::Index<Slot> for Catalog {
+    type Output = Product;
+
+    fn index(&self, slot: Slot) -> &Product {
+        &self.products[slot as usize]
+    }
+}

@@ -1,0 +1,75 @@
+//! What each store has, and at which price, in a little over four bytes for each store and product.
+
+use fixedbitset::FixedBitSet;
+use foldhash::{HashMap, fast::RandomState};
+use indexmap::IndexSet;
+use standin_core::StoreId;
+
+use super::catalog::Slot;
+
+const PRICES_PER_PAGE: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Stock {
+    stores: HashMap<StoreId, StoreStock>,
+    /// For each product that any feed has named, how many stores have it.
+    stores_with: Vec<Option<u32>>,
+    /// The bits of every price seen. Stores share few prices, so they keep four-byte positions in this set.
+    prices: IndexSet<u64, RandomState>,
+}
+
+#[derive(Default)]
+pub(crate) struct StoreStock {
+    in_stock: FixedBitSet,
+    /// One more than a position in `prices`, or zero. A page exists only if the store has a price on it.
+    price_pages: Vec<Option<Box<[u32; PRICES_PER_PAGE]>>>,
+}
+
+impl Stock {
+    pub fn set(&mut self, store_id: StoreId, slot: Slot, in_stock: bool, price: Option<f64>) {
+        let (store, slot) = (self.stores.entry(store_id).or_default(), slot as usize);
+        store.in_stock.grow(slot + 1);
+        self.stores_with.resize(self.stores_with.len().max(slot + 1), None);
+        let count = self.stores_with[slot].get_or_insert(0);
+        *count = *count + u32::from(in_stock) - u32::from(store.in_stock[slot]);
+        store.in_stock.set(slot, in_stock);
+
+        let page = slot / PRICES_PER_PAGE;
+        if price.is_some() {
+            store.price_pages.resize(store.price_pages.len().max(page + 1), None);
+            store.price_pages[page].get_or_insert_with(|| Box::new([0; PRICES_PER_PAGE]));
+        }
+        if let Some(Some(page)) = store.price_pages.get_mut(page) {
+            page[slot % PRICES_PER_PAGE] =
+                price.map_or(0, |price| self.prices.insert_full(price.to_bits()).0 as u32 + 1);
+        }
+    }
+
+    pub fn store(&self, store_id: &str) -> Option<&StoreStock> {
+        self.stores.get(store_id)
+    }
+
+    pub fn store_ids(&self) -> impl Iterator<Item = &StoreId> {
+        self.stores.keys().filter(|store_id| !store_id.is_empty())
+    }
+
+    /// A product that no feed has named is not out of stock.
+    pub fn is_out_everywhere(&self, slot: Slot) -> bool {
+        self.stores_with.get(slot as usize) == Some(&Some(0))
+    }
+
+    pub fn price(&self, store: &StoreStock, slot: Slot) -> Option<f64> {
+        let page = store.price_pages.get(slot as usize / PRICES_PER_PAGE)?.as_ref()?;
+        Some(f64::from_bits(self.prices[page[slot as usize % PRICES_PER_PAGE].checked_sub(1)? as usize]))
+    }
+}
+
+impl StoreStock {
+    pub fn has(&self, slot: Slot) -> bool {
+        self.in_stock.contains(slot as usize)
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.in_stock.ones().map(|slot| slot as Slot)
+    }
+}

@@ -1,0 +1,121 @@
+//! Shopify's order export. Of a customer it reads only the e-mail address, which is stored as a hash.
+
+use foldhash::{HashMap, HashSet};
+use standin_core::{
+    ProductId,
+    input::{Column, RecordKind},
+};
+
+use super::{Export, Recognised, Skip, shopify_products::sku};
+use crate::{
+    ReadOptions,
+    draft::Draft,
+    formats::{Cells, Table},
+    layout::{Layout, Names},
+    vocabulary::{CANCELLED_STATES, has_word, plain},
+};
+
+const COLUMNS: &[(Column, &str)] = &[
+    (Column::OrderId, "name"),
+    (Column::UserId, "email"),
+    (Column::Timestamp, "created_at paid_at"),
+    (Column::ProductId, "lineitem_sku"),
+    (Column::Title, "lineitem_name"),
+    (Column::Quantity, "lineitem_quantity"),
+    (Column::Price, "lineitem_price"),
+];
+
+/// The catalog, as far as an order line needs it to find its product.
+#[derive(Clone, Default)]
+pub struct KnownProducts {
+    ids: HashSet<ProductId>,
+    /// `None` where several products share a title.
+    by_title: HashMap<String, Option<ProductId>>,
+}
+
+impl KnownProducts {
+    pub fn insert(&mut self, id: &ProductId, title: Option<&str>) {
+        self.ids.insert(id.clone());
+        if let Some(title) = title {
+            self.by_title.entry(title_key(title)).or_insert(Some(id.clone())).take_if(|other| other != id);
+        }
+    }
+}
+
+fn title_key(title: &str) -> String {
+    html_escape::decode_html_entities(title).to_lowercase().split_whitespace().collect()
+}
+
+/// An order's own fields may stand on its first line only.
+struct Order {
+    email: String,
+    time: String,
+    is_cancelled: bool,
+}
+
+struct ShopifyOrders {
+    orders: HashMap<String, Order>,
+    catalog: KnownProducts,
+}
+
+pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> Recognised {
+    if !names.has_all("name lineitem_name") {
+        return Ok(None);
+    }
+    let layout = Layout::listed(RecordKind::Events, COLUMNS, names, options);
+    let (state, cancelled_at) = (names.find("financial_status"), names.find("cancelled_at"));
+    let mut orders = HashMap::<String, Order>::default();
+    table.survey(|cells| {
+        let text = |column| cells.text(layout.position(column)).to_owned();
+        let order = orders.entry(text(Column::OrderId)).or_insert(Order {
+            email: String::new(),
+            time: String::new(),
+            is_cancelled: false,
+        });
+        for (field, column) in [(&mut order.email, Column::UserId), (&mut order.time, Column::Timestamp)] {
+            if field.is_empty() {
+                *field = text(column);
+            }
+        }
+        order.is_cancelled |=
+            !cells.text(cancelled_at).is_empty() || has_word(CANCELLED_STATES, &plain(cells.text(state)));
+    })?;
+    Ok(Some((layout, Box::new(ShopifyOrders { orders, catalog: KnownProducts::default() }))))
+}
+
+impl Export for ShopifyOrders {
+    fn name(&self) -> Option<&'static str> {
+        Some("Shopify")
+    }
+
+    fn supplies(&self, column: Column) -> bool {
+        column == Column::ProductId
+    }
+
+    fn names_products_by_title(&self) -> bool {
+        true
+    }
+
+    fn use_catalog(&mut self, catalog: &Option<KnownProducts>) {
+        self.catalog = catalog.clone().unwrap_or_default();
+    }
+
+    fn adjust<'a>(&mut self, _: &'a Cells, draft: &mut Draft<'a>) -> Result<(), Skip> {
+        if let Some(order) = self.orders.get(draft.get(Column::OrderId)) {
+            draft.inherit(Column::UserId, &order.email);
+            draft.inherit(Column::Timestamp, &order.time);
+            if order.is_cancelled {
+                draft.set(Column::Quantity, "0");
+            }
+        }
+        // A SKU that repeats in the catalog is no product's id, so the title is tried for it too.
+        let own_sku = sku(draft.get(Column::ProductId));
+        let by_title = || self.catalog.by_title.get(&title_key(draft.get(Column::Title)))?.as_deref();
+        let id = if self.catalog.ids.contains(own_sku) { own_sku } else { by_title().unwrap_or(own_sku) };
+        if id.is_empty() {
+            return Err(Skip("no SKU, and its name matches no product"));
+        }
+        draft.set(Column::ProductId, id.to_owned());
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Every file format as a table of text, which can be read any number of times and is never held in memory.
+
+mod bytes;
+mod delimited;
+mod json_lines;
+mod objects;
+mod parquet;
+mod workbook;
+mod xml;
+
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
+
+use csv::StringRecord;
+pub use parquet::holds_parts;
+
+use crate::{IngestError, Problem, ReadOptions, error::BadRow};
+
+/// How many rows may stand above a header, such as a report's title.
+const MAX_TITLE_ROWS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Delimited,
+    /// Delimited, or just prose.
+    Text,
+    JsonLines,
+    Parquet,
+    Workbook,
+    Xml,
+}
+
+impl Format {
+    pub fn by_name(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        Some(match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+            "csv" | "tsv" | "tab" | "psv" => Self::Delimited,
+            "txt" => Self::Text,
+            "jsonl" | "ndjson" | "json" => Self::JsonLines,
+            "parquet" => Self::Parquet,
+            "xlsx" | "xlsm" => Self::Workbook,
+            "xml" | "rss" | "atom" => Self::Xml,
+            _ => return None,
+        })
+    }
+}
+
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Vec<Table>, IngestError> {
+    let table = |rows: Result<Opened, IngestError>| rows.map(|opened| vec![Table::new(path, None, opened)]);
+    match if path.is_dir() { Some(Format::Parquet) } else { Format::by_name(path) } {
+        Some(Format::JsonLines) => table(objects::open(json_lines::JsonLines::new(path, options), path)),
+        Some(Format::Xml) => table(objects::open(xml::Feed::new(path, options), path)),
+        Some(Format::Parquet) => table(parquet::Parts::find(path).and_then(|parts| objects::open(parts, path))),
+        Some(Format::Workbook) => workbook::open(path, options),
+        Some(Format::Delimited | Format::Text) | None => table(delimited::open(path, options)),
+    }
+}
+
+pub struct Table {
+    pub path: PathBuf,
+    /// The path, and the sheet if there is one.
+    pub label: String,
+    pub names: Vec<String>,
+    rows: Box<dyn RowSource>,
+}
+
+/// A table's column names and its rows.
+type Opened = (Vec<String>, Box<dyn RowSource>);
+
+/// Is given each row with its line number.
+type Visitor<'a> = dyn FnMut(u64, Result<&Cells, BadRow>) -> ControlFlow<()> + 'a;
+
+/// A problem, and its line if that is known.
+type Fault = (Problem, Option<u64>);
+
+trait RowSource: Send {
+    fn visit(&self, visitor: &mut Visitor) -> Result<(), Fault>;
+}
+
+impl Table {
+    fn new(path: &Path, sheet: Option<&str>, (names, rows): Opened) -> Self {
+        let label = path.display().to_string() + &sheet.map(|sheet| format!(" (sheet {sheet})")).unwrap_or_default();
+        Self { path: path.to_owned(), label, names, rows }
+    }
+
+    pub fn visit(
+        &self,
+        mut visitor: impl FnMut(u64, Result<&Cells, BadRow>) -> ControlFlow<()>,
+    ) -> Result<(), IngestError> {
+        self.rows.visit(&mut visitor).map_err(located(&self.label))
+    }
+
+    /// A look at every sound row, ahead of the reading that reports the others.
+    pub fn survey(&self, mut look: impl FnMut(&Cells)) -> Result<(), IngestError> {
+        self.visit(|_, cells| ControlFlow::Continue(cells.map(&mut look).unwrap_or_default()))
+    }
+}
+
+fn located(file: impl ToString) -> impl FnOnce(Fault) -> IngestError {
+    move |(problem, line)| IngestError { line, ..problem.in_file(file) }
+}
+
+fn unlocated(problem: impl Into<Problem>) -> Fault {
+    (problem.into(), None)
+}
+
+/// One row, a cell for each of the table's names.
+#[derive(Clone, Default)]
+pub struct Cells {
+    texts: StringRecord,
+    /// Empty for the formats in which every cell is there.
+    gaps: Vec<Option<Gap>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gap {
+    Absent,
+    Null,
+}
+
+impl Cells {
+    pub fn get(&self, position: usize) -> Result<&str, Gap> {
+        match self.gaps.get(position) {
+            Some(&Some(gap)) => Err(gap),
+            _ => self.texts.get(position).map(str::trim).ok_or(Gap::Absent),
+        }
+    }
+
+    /// Blank where there is no such column or no value.
+    pub fn text(&self, position: Option<usize>) -> &str {
+        position.and_then(|position| self.get(position).ok()).unwrap_or_default()
+    }
+
+    fn is_blank(&self) -> bool {
+        self.texts.as_slice().trim().is_empty()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.texts.iter().map(|name| name.trim().to_owned()).collect()
+    }
+}
+
+/// The header among a table's first rows: the one that names the most columns. Gives that count and its line too.
+fn find_header(rows: &dyn RowSource, options: &ReadOptions) -> Result<Option<(usize, u64, Vec<String>)>, Fault> {
+    let (mut best, mut seen) = (None::<(usize, u64, Vec<String>)>, 0);
+    let outcome = rows.visit(&mut |line, cells| {
+        let names = cells.map(Cells::names).unwrap_or_default();
+        let known = crate::layout::known_columns(&names, options);
+        if best.as_ref().is_none_or(|best| known > best.0) {
+            best = Some((known, line, names));
+        }
+        seen += 1;
+        if seen < MAX_TITLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    // A fault below the header is reported when the rows are read.
+    if best.as_ref().is_some_and(|best| best.0 > 0) { Ok(best) } else { outcome.map(|()| best) }
+}

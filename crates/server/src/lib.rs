@@ -1,0 +1,15 @@
+//! The HTTP service. It answers from memory, and follows the database in the background.
+
+mod access;
+mod error;
+mod extract;
+mod follower;
+mod guard;
+mod listen;
+mod metrics;
+mod options;
+mod replica;
+mod routes;
+
+pub use listen::{Server, StartError};
+pub use options::ServeOptions;

@@ -1,0 +1,105 @@
+//! Starting, accepting connections, and stopping without dropping a request.
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use axum::{Router, serve::Listener};
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    server::graceful::GracefulShutdown,
+    service::TowerToHyperService,
+};
+use standin_store::{Store, StoreError};
+use tokio::{
+    net::TcpListener,
+    runtime::Handle,
+    signal::unix::{Signal, SignalKind, signal},
+};
+
+use crate::{ServeOptions, follower::Follower, replica::Replica, routes};
+
+/// Longer than the usual load balancer's 60 s, so that it is never the service that closes a connection in use.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "other machines can reach {0}, and no key is set. Set STANDIN_WRITE_KEY and STANDIN_READ_KEY, \
+         or pass --allow-anyone-without-keys"
+    )]
+    KeysNeeded(SocketAddr),
+    #[error("STANDIN_PUBLIC_KEY equals another key. It is shown in the shop's pages, so give it a value of its own")]
+    PublicKeyReused,
+    #[error("cannot listen on {0}: {1}. Choose another address with --listen")]
+    Listen(SocketAddr, io::Error),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+pub struct Server {
+    listener: TcpListener,
+    replica: Arc<Replica>,
+    router: Router,
+    stop_signals: [Signal; 2],
+}
+
+impl Server {
+    /// Reports what would keep the service from starting, before any long work is spent.
+    pub fn check(options: &ServeOptions) -> Result<(), StartError> {
+        crate::access::Gate::new(options)?;
+        std::net::TcpListener::bind(options.listen).map(drop).map_err(|cause| StartError::Listen(options.listen, cause))
+    }
+
+    /// Returns once the shop and its active models are in memory.
+    pub async fn start(options: &ServeOptions, store: Store) -> Result<Self, StartError> {
+        let replica = Arc::new(Replica::new(options, store)?);
+        let follower = Follower::start(replica.clone()).await?;
+        let listener =
+            TcpListener::bind(options.listen).await.map_err(|cause| StartError::Listen(options.listen, cause))?;
+        let runtime = Handle::current();
+        std::thread::Builder::new().name("follower".into()).spawn(move || {
+            // A replica that has stopped following would serve stale stock and look healthy.
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(follower.run())));
+            std::process::exit(1);
+        })?;
+        let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        Ok(Self { listener, router: routes::router(&replica, &options.allow_origin), replica, stop_signals })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    /// A product that has good substitutes, to show in an example.
+    pub fn example_product(&self) -> Option<String> {
+        let shop = self.replica.shop.read();
+        let quality = |id: &str| {
+            shop.substitutes(id, &Default::default()).map_or(0, |all| all.iter().filter(|s| s.confident).count())
+        };
+        let first = shop.products().take(20).min_by_key(|product| std::cmp::Reverse(quality(&product.id)));
+        first.map(|product| product.id.to_string())
+    }
+
+    /// Serves until SIGTERM or Ctrl-C, then finishes the requests in progress.
+    pub async fn run(self) {
+        let Self { mut listener, router, replica, stop_signals: [mut terminate, mut interrupt] } = self;
+        let connections = GracefulShutdown::new();
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
+        loop {
+            let (stream, _) = tokio::select! {
+                accepted = Listener::accept(&mut listener) => accepted,
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+            };
+            stream.set_nodelay(true).ok();
+            let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+            tokio::spawn(connections.watch(connection));
+        }
+        drop(listener);
+        tracing::info!("stopping");
+        tokio::time::timeout(replica.timeout, connections.shutdown()).await.ok();
+    }
+}

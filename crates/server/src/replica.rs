@@ -1,0 +1,65 @@
+//! All that one process of the service holds.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::RwLock;
+use standin_core::Revision;
+use standin_engine::Shop;
+use standin_store::{ModelInfo, Store};
+use tokio::sync::{Notify, Semaphore, watch};
+
+use crate::{ServeOptions, StartError, access::Gate, error::ApiError, metrics::Metrics};
+
+pub struct Replica {
+    /// Only the follower writes. A request keeps its read lock while it answers, so it sees one model.
+    pub shop: RwLock<Shop>,
+    pub progress: watch::Sender<Progress>,
+    pub store: Store,
+    pub gate: Gate,
+    pub metrics: Metrics,
+    pub in_flight: Semaphore,
+    pub timeout: Duration,
+    /// Makes the follower poll now.
+    pub wake: Notify,
+    cores: Arc<Semaphore>,
+}
+
+/// How far the follower has got.
+#[derive(Default)]
+pub struct Progress {
+    pub revision: Revision,
+    pub database_up: bool,
+    pub models: Vec<ModelInfo>,
+    pub stock_updated_at: Option<i64>,
+}
+
+impl Replica {
+    pub fn new(options: &ServeOptions, store: Store) -> Result<Self, StartError> {
+        Ok(Self {
+            shop: RwLock::default(),
+            progress: watch::Sender::default(),
+            store,
+            gate: Gate::new(options)?,
+            metrics: Metrics::new(),
+            in_flight: Semaphore::new(options.max_in_flight.into()),
+            timeout: Duration::from_secs(options.timeout.into()),
+            wake: Notify::new(),
+            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)).into(),
+        })
+    }
+
+    /// Returns once this replica's answers show the write that took `revision`.
+    pub async fn reach(&self, revision: Revision) {
+        self.wake.notify_one();
+        self.progress.subscribe().wait_for(|progress| progress.revision >= revision).await.ok();
+    }
+
+    /// Runs long work aside, one job a core, so that short requests do not wait behind it.
+    pub async fn compute<T: Send + 'static>(
+        self: Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let core = self.cores.clone().acquire_owned().await;
+        tokio::task::spawn_blocking(move || (work(&self), core).0).await?
+    }
+}

@@ -1,0 +1,158 @@
+//! What to offer in place of a product.
+
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use standin_core::{ModelVersion, model::Task};
+use standin_engine::{QueryError, Shop, SubstituteQuery, substitutes::Reason};
+use utoipa::ToSchema;
+
+use super::{ProductView, Reply, Shared};
+use crate::{
+    access::Access,
+    error::{ApiError, Problem},
+    extract::{Body, NoParams, Params, PathId, json},
+    replica::Replica,
+};
+
+const MAX_QUERIES: usize = 1000;
+/// A larger batch runs aside, and gives the follower a turn after each so many queries.
+const QUERIES_PER_LOCK: usize = 8;
+
+#[derive(Serialize, ToSchema)]
+struct SubstituteView<'a> {
+    #[serde(flatten)]
+    product: ProductView<'a>,
+    /// From 0 to 1, and comparable between products
+    score: f32,
+    reason: Reason,
+    /// Whether it is good enough to offer unseen
+    confident: bool,
+    /// How many packs replace one of the query product, where both sizes are known
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quantity: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SubstitutesReply<'a> {
+    product_id: &'a str,
+    model: ModelVersion,
+    substitutes: Vec<SubstituteView<'a>>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchRequest {
+    #[schema(max_items = 1000)]
+    queries: Vec<SubstituteQuery>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct BatchReply {
+    model: ModelVersion,
+    #[schema(value_type = Vec<BatchResult>)]
+    results: Vec<Box<RawValue>>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum BatchResult<'a> {
+    Found { product_id: &'a str, substitutes: Vec<SubstituteView<'a>> },
+    Failed { product_id: &'a str, error: Problem },
+}
+
+/// A product's substitutes, best first
+#[utoipa::path(get, path = "/substitutes/{id}", operation_id = "substitutes",
+    params(("id" = String, Path, description = "A product, or a group of variants"), SubstituteQuery),
+    responses((status = OK, description = "min(k, eligible) substitutes", body = SubstitutesReply)))]
+pub async fn one(
+    State(replica): Shared,
+    access: Access,
+    PathId(id): PathId,
+    Params(query): Params<SubstituteQuery>,
+) -> Reply {
+    if query.product_id.is_some() {
+        return Err(ApiError::BadRequest("bad query: product_id belongs in the path".into()));
+    }
+    permit(access, &query)?;
+    let shop = replica.shop.read();
+    let substitutes = find(&replica, &shop, &id, &query)?;
+    Ok(json(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes }))
+}
+
+/// Substitutes for many products, all from one model
+#[utoipa::path(post, path = "/substitutes", operation_id = "substitutes_batch", request_body = BatchRequest,
+    responses((status = OK, description = "One result for each query; a failed one has `error`", body = BatchReply)))]
+pub async fn batch(
+    State(replica): Shared,
+    access: Access,
+    _: Params<NoParams>,
+    Body(request): Body<BatchRequest>,
+) -> Reply {
+    let queries = request.queries;
+    if queries.len() > MAX_QUERIES {
+        return Err(ApiError::BadRequest(format!(
+            "{} queries are too many; the limit is {MAX_QUERIES}",
+            queries.len()
+        )));
+    }
+    if let Some(position) = queries.iter().position(|query| query.product_id.is_none()) {
+        return Err(ApiError::BadRequest(format!("bad body: queries[{position}]: missing field `product_id`")));
+    }
+    queries.iter().try_for_each(|query| permit(access, query))?;
+    if queries.len() <= QUERIES_PER_LOCK {
+        return answer_all(&replica, &queries);
+    }
+    replica.compute(move |replica| answer_all(replica, &queries)).await
+}
+
+/// A list that is reordered for a shopper shows what they buy.
+fn permit(access: Access, query: &SubstituteQuery) -> Result<(), ApiError> {
+    access.require(if query.user_id.is_some() { Access::Read } else { Access::Public })
+}
+
+fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> Reply {
+    let mut reply = BatchReply { model: 0, results: Vec::with_capacity(queries.len()) };
+    loop {
+        let shop = replica.shop.read();
+        let model = shop.version(Task::Substitutes)?;
+        // After a swap, start again: a reply never mixes versions.
+        if std::mem::replace(&mut reply.model, model) != model {
+            reply.results.clear();
+        }
+        for query in queries[reply.results.len()..].iter().take(QUERIES_PER_LOCK) {
+            let product_id = query.product_id.as_deref().unwrap_or_default();
+            let result = match find(replica, &shop, product_id, query) {
+                Ok(substitutes) => BatchResult::Found { product_id, substitutes },
+                Err(cause) => {
+                    let error = ApiError::from(cause).problem();
+                    replica.metrics.count_error(error.code);
+                    BatchResult::Failed { product_id, error }
+                }
+            };
+            reply.results.push(to_raw_value(&result).expect("replies are plain values"));
+        }
+        if reply.results.len() == queries.len() {
+            drop(shop);
+            return Ok(json(&reply));
+        }
+    }
+}
+
+fn find<'a>(
+    replica: &Replica,
+    shop: &'a Shop,
+    id: &str,
+    query: &SubstituteQuery,
+) -> Result<Vec<SubstituteView<'a>>, QueryError> {
+    let substitutes = shop.substitutes(id, query)?;
+    replica.metrics.count_answer(&substitutes, query.k);
+    let views = substitutes.into_iter().map(|found| SubstituteView {
+        product: ProductView::new(found.product, found.price),
+        score: found.score,
+        reason: found.reason,
+        confident: found.confident,
+        quantity: found.quantity,
+    });
+    Ok(views.collect())
+}

@@ -1,0 +1,95 @@
+//! Reads all that training needs, at one revision.
+
+use foldhash::HashMap;
+use futures_util::TryStreamExt;
+use indexmap::IndexSet;
+use sqlx::{AssertSqlSafe, PgConnection, Row};
+use standin_core::{Activity, ImportedEdges, ShopperKey, Snapshot};
+
+use crate::{
+    Store, StoreError,
+    revision::installation,
+    rows::{self, OCCASION_COLUMNS, PRODUCT_COLUMNS},
+};
+
+/// Deleted products have no position, so whatever names them is left out.
+type Positions<'a> = HashMap<&'a str, u32>;
+
+impl Store {
+    /// `history_days` leaves out the events that are older than that, counted from the newest.
+    pub async fn snapshot(&self, history_days: Option<u32>) -> Result<Snapshot, StoreError> {
+        let mut transaction = self.begin_read().await?;
+        let (revision, _) = installation(&mut transaction).await?;
+
+        let sql = format!("SELECT {PRODUCT_COLUMNS} FROM products WHERE status <> 'deleted' ORDER BY product_id");
+        let stream = sqlx::query(AssertSqlSafe(sql)).fetch(&mut *transaction).map_err(StoreError::from);
+        let products: Vec<_> = stream.and_then(|row| std::future::ready(rows::product(&row))).try_collect().await?;
+        let positions: Positions = products.iter().map(|product| &*product.id).zip(0..).collect();
+
+        let (shoppers, activity) = activity(&mut transaction, &positions, history_days).await?;
+        let edges = edges(&mut transaction, &positions).await?;
+        let verdicts = "SELECT product_id, substitute_id FROM feedback GROUP BY 1, 2 HAVING avg(accepted::int)";
+        let accepted =
+            format!("SELECT product_id, substitute_id FROM substitutes UNION {verdicts} > 0.5 ORDER BY 1, 2");
+        let substitutes = pairs(&mut transaction, &positions, accepted).await?;
+        let rejected = pairs(&mut transaction, &positions, format!("{verdicts} < 0.5 ORDER BY 1, 2")).await?;
+        Ok(Snapshot { revision, products, shoppers, activity, edges, substitutes, rejected })
+    }
+
+    /// The catalog's ids and titles, for files that name products by title.
+    pub async fn titles(&self) -> Result<Vec<(String, Option<String>)>, StoreError> {
+        Ok(sqlx::query_as("SELECT product_id, title FROM products WHERE in_catalog").fetch_all(&self.pool).await?)
+    }
+}
+
+async fn activity(
+    connection: &mut PgConnection,
+    positions: &Positions<'_>,
+    history_days: Option<u32>,
+) -> Result<(Vec<ShopperKey>, Vec<Activity>), StoreError> {
+    let sql = format!(
+        "SELECT {OCCASION_COLUMNS}, shopper, product_id, kind FROM events
+         WHERE quantity > 0 AND ($1::float8 IS NULL OR occurred_at IS NULL OR
+               occurred_at >= (SELECT max(occurred_at) FROM events WHERE occurred_at <= now()) - $1 * interval '1 day')"
+    );
+    let mut stream = sqlx::query(AssertSqlSafe(sql)).bind(history_days.map(f64::from)).fetch(connection);
+    let mut shoppers = IndexSet::<_, foldhash::fast::RandomState>::default();
+    let mut activity = Vec::new();
+    while let Some(row) = stream.try_next().await? {
+        let Some(&product) = positions.get(row.try_get::<&str, _>(5)?) else { continue };
+        let key = row.try_get::<Option<&[u8]>, _>(4)?.map(rows::digest_from).transpose()?;
+        let shopper = key.map(|key| shoppers.insert_full(ShopperKey(key)).0 as u32);
+        activity.push(Activity {
+            product,
+            shopper,
+            kind: rows::choice(row.try_get(6)?)?,
+            occasion: rows::occasion(&row)?,
+        });
+    }
+    Ok((shoppers.into_iter().collect(), activity))
+}
+
+async fn edges(connection: &mut PgConnection, positions: &Positions<'_>) -> Result<Vec<ImportedEdges>, StoreError> {
+    let mut stream =
+        sqlx::query("SELECT type, source, target, weight::real FROM edges WHERE weight > 0").fetch(connection);
+    let mut types = Vec::<ImportedEdges>::new();
+    while let Some(row) = stream.try_next().await? {
+        let position = |column| row.try_get::<&str, _>(column).map(|id| positions.get(id).copied());
+        let Some((source, target)) = position(1)?.zip(position(2)?) else { continue };
+        let (name, edge) = (row.try_get::<&str, _>(0)?, (source, target, row.try_get(3)?));
+        match types.iter_mut().find(|known| known.edge_type == name) {
+            Some(known) => known.edges.push(edge),
+            None => types.push(ImportedEdges { edge_type: name.to_owned(), edges: vec![edge] }),
+        }
+    }
+    Ok(types)
+}
+
+async fn pairs(
+    connection: &mut PgConnection,
+    positions: &Positions<'_>,
+    sql: String,
+) -> Result<Vec<(u32, u32)>, StoreError> {
+    let pairs: Vec<(String, String)> = sqlx::query_as(AssertSqlSafe(sql)).fetch_all(connection).await?;
+    Ok(pairs.iter().filter_map(|(a, b)| Some((*positions.get(a.as_str())?, *positions.get(b.as_str())?))).collect())
+}

@@ -1,0 +1,166 @@
+//! The SQL that moves staged records into their tables.
+//!
+//! Each statement touches only the rows that differ, so repeating a write changes nothing. Rows are locked in the
+//! order of their keys, so that two writers wait for each other instead of deadlocking.
+
+use standin_core::input::RecordKind;
+
+/// Queries for the product ids that staged records name.
+pub(super) fn named_products(kind: RecordKind) -> &'static [&'static str] {
+    match kind {
+        RecordKind::Events => &["SELECT product_id FROM staged_events"],
+        RecordKind::Edges => &["SELECT source FROM staged_edges", "SELECT target FROM staged_edges"],
+        RecordKind::Substitutes => {
+            &["SELECT product_id FROM staged_substitutes", "SELECT substitute_id FROM staged_substitutes"]
+        }
+        RecordKind::Products | RecordKind::Stock | RecordKind::Feedback | RecordKind::Rules => &[],
+    }
+}
+
+pub(super) fn add_products_without_content(named: &str) -> String {
+    format!(
+        "INSERT INTO products (product_id) SELECT id FROM (SELECT DISTINCT * FROM ({named}) all_named) named (id)
+         WHERE NOT EXISTS (SELECT FROM products WHERE product_id = id) ORDER BY id ON CONFLICT DO NOTHING"
+    )
+}
+
+/// Locks the staged shoppers against an erasure. `WHERE false` locks a row without changing it.
+pub(super) fn lock_shoppers(kind: RecordKind) -> String {
+    format!(
+        "INSERT INTO shoppers (shopper) SELECT shopper FROM staged_{kind} WHERE shopper IS NOT NULL GROUP BY 1 ORDER BY 1
+         ON CONFLICT (shopper) DO UPDATE SET erased = false WHERE false"
+    )
+}
+
+pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
+    format!("DELETE FROM staged_{kind} s USING shoppers WHERE shoppers.shopper = s.shopper AND erased")
+}
+
+/// Statements that each give the number of records that they stored.
+pub(super) fn statements(kind: RecordKind) -> Vec<String> {
+    let counted = |sql: &str| format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored");
+    match kind {
+        RecordKind::Products => vec![counted(&insert_products()), counted(&update_products())],
+        RecordKind::Events => vec![EVENTS.to_owned()],
+        RecordKind::Edges => vec![counted(EDGES)],
+        RecordKind::Substitutes => vec![counted(SUBSTITUTES)],
+        RecordKind::Stock => vec![counted(STOCK)],
+        RecordKind::Feedback => vec![counted(FEEDBACK)],
+        RecordKind::Rules => vec![counted(RULES)],
+    }
+}
+
+const PRODUCT_FIELDS: &str = "status, in_catalog, published, title, brand, category, price, size, tags, allergens, \
+    group_id, description, image, image_file, url";
+
+/// One patch for each product: its catalog rows if it has any, else what its order lines imply.
+const PATCHES: &str = r#"
+    (SELECT product_id AS id, bool_or(authority = 'catalog') AS from_catalog,
+            coalesce('{"status": "listed", "in_catalog": true}' ||
+                     merge_patches(patch::jsonb ORDER BY line) FILTER (WHERE authority = 'catalog'),
+                     merge_patches(patch::jsonb ORDER BY line) FILTER (WHERE authority = 'orders')) AS patch
+     FROM staged_products WHERE authority <> 'skipped_row' GROUP BY product_id) patches"#;
+
+fn insert_products() -> String {
+    format!(
+        "INSERT INTO products (product_id, {PRODUCT_FIELDS})
+         SELECT id, {PRODUCT_FIELDS}
+         FROM {PATCHES}, jsonb_populate_record(NULL::products, jsonb_build_object('status', 'listed', 'in_catalog', false) || patch)
+         ORDER BY id
+         ON CONFLICT (product_id) DO UPDATE SET status = 'listed' WHERE false"
+    )
+}
+
+fn update_products() -> String {
+    format!(
+        "UPDATE products p
+         SET (write_id, {PRODUCT_FIELDS}) = (SELECT txid_current(), {PRODUCT_FIELDS} FROM jsonb_populate_record(p, patch))
+         FROM {PATCHES} WHERE product_id = id AND p.write_id <> txid_current() AND (from_catalog OR (NOT p.in_catalog AND p.status <> 'deleted'))
+         AND NOT p *= jsonb_populate_record(p, patch)"
+    )
+}
+
+/// Lines with one identity add up within a file, and the last file wins. A shopper's `write_id` moves if an event of
+/// theirs changed, or if its `event_id` now belongs to someone else.
+const EVENTS: &str = "
+    WITH stored AS (
+        INSERT INTO events AS old
+        SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
+               sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW)
+        FROM staged_events ORDER BY identity, file DESC, line
+        ON CONFLICT (identity) DO UPDATE
+        SET (shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity) =
+            (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,
+             excluded.order_number, excluded.occurred_at, excluded.quantity)
+        WHERE old IS DISTINCT FROM excluded
+        RETURNING shopper
+    ), counts AS (
+        SELECT shopper, count(*) FROM stored GROUP BY shopper
+    ), former_owners AS (
+        SELECT e.shopper FROM staged_events s JOIN events e USING (identity)
+        WHERE has_event_id AND e.shopper IS DISTINCT FROM s.shopper
+    ), touched AS (
+        UPDATE shoppers SET write_id = txid_current() WHERE write_id <> txid_current()
+        AND shopper IN (SELECT shopper FROM counts UNION SELECT shopper FROM former_owners)
+    )
+    SELECT coalesce(sum(count), 0)::bigint FROM counts";
+
+const EDGES: &str = "
+    INSERT INTO edges AS old
+    SELECT DISTINCT ON (type, source, target) type, source, target, weight FROM staged_edges
+    ORDER BY type, source, target, line DESC
+    ON CONFLICT (type, source, target) DO UPDATE SET weight = excluded.weight WHERE old.weight <> excluded.weight";
+
+const SUBSTITUTES: &str = "
+    INSERT INTO substitutes SELECT DISTINCT product_id, substitute_id FROM staged_substitutes ORDER BY 1, 2
+    ON CONFLICT DO NOTHING";
+
+/// The newest update wins. One that only confirms the stored state moves its date, and is no news to replicas.
+const STOCK: &str = "
+    INSERT INTO stock AS old (store_id, product_id, in_stock, price, updated_at)
+    SELECT store_id, product_id, (array_agg(in_stock))[1], (array_agg(price) FILTER (WHERE price IS NOT NULL))[1],
+           max(updated_at)
+    FROM (SELECT * FROM staged_stock ORDER BY store_id, product_id, updated_at DESC, line DESC) newest_first
+    GROUP BY 1, 2 ORDER BY 1, 2
+    ON CONFLICT (store_id, product_id) DO UPDATE
+    SET in_stock = excluded.in_stock, price = coalesce(excluded.price, old.price), updated_at = excluded.updated_at,
+        write_id = CASE WHEN (old.in_stock, old.price) IS DISTINCT FROM (excluded.in_stock, coalesce(excluded.price, old.price))
+                   THEN excluded.write_id ELSE old.write_id END
+    WHERE old.updated_at <= excluded.updated_at AND (old.in_stock, old.price, old.updated_at)
+          IS DISTINCT FROM (excluded.in_stock, coalesce(excluded.price, old.price), excluded.updated_at)";
+
+/// Without a `feedback_id`, each record counts.
+const FEEDBACK: &str = "
+    INSERT INTO feedback AS old (feedback_id, product_id, substitute_id, accepted, shopper)
+    SELECT DISTINCT ON (id) id, product_id, substitute_id, accepted, shopper
+    FROM (SELECT *, coalesce(feedback_id, gen_random_uuid()::text) AS id FROM staged_feedback) named ORDER BY id, line DESC
+    ON CONFLICT (feedback_id) DO UPDATE SET (product_id, substitute_id, accepted, shopper) =
+        (excluded.product_id, excluded.substitute_id, excluded.accepted, excluded.shopper)
+    WHERE (old.product_id, old.substitute_id, old.accepted, old.shopper) IS DISTINCT FROM
+        (excluded.product_id, excluded.substitute_id, excluded.accepted, excluded.shopper)";
+
+const RULES: &str = "
+    INSERT INTO rules AS old (product_id, substitute_id, rule)
+    SELECT DISTINCT ON (product_id, substitute_id) product_id, substitute_id, rule FROM staged_rules
+    ORDER BY product_id, substitute_id, line DESC
+    ON CONFLICT (product_id, substitute_id) DO UPDATE SET rule = excluded.rule, write_id = excluded.write_id
+    WHERE old.rule <> excluded.rule";
+
+/// How many catalog products the staged ones lack, and how many there were before this write added any.
+pub(super) const COUNT_MISSING_PRODUCTS: &str = "
+    SELECT count(*) FILTER (WHERE id IS NULL), count(*)
+    FROM products LEFT JOIN (SELECT DISTINCT product_id AS id FROM staged_products WHERE authority <> 'orders') staged
+    ON id = product_id
+    WHERE in_catalog AND status = 'listed'";
+
+pub(super) const RETIRE_MISSING_PRODUCTS: &str = "
+    UPDATE products p SET status = 'retired', write_id = txid_current()
+    WHERE status = 'listed' AND NOT EXISTS (SELECT FROM staged_products s WHERE s.product_id = p.product_id AND authority <> 'orders')";
+
+/// A store's feed speaks for the time of its newest row.
+pub(super) const UNSTOCK_MISSING_PRODUCTS: &str = "
+    UPDATE stock SET in_stock = false, updated_at = feed.as_of,
+                     write_id = CASE WHEN in_stock THEN txid_current() ELSE write_id END
+    FROM (SELECT store_id, max(updated_at) AS as_of FROM staged_stock GROUP BY 1) feed
+    WHERE stock.store_id = feed.store_id AND (updated_at < as_of OR (updated_at = as_of AND in_stock))
+      AND NOT EXISTS (SELECT FROM staged_stock s WHERE (s.store_id, s.product_id) = (stock.store_id, stock.product_id))";

@@ -1,0 +1,135 @@
+//! One transaction of records, from an import or a request: stage them through COPY, merge them, take a revision.
+
+mod copy;
+mod merge;
+mod stage;
+
+use std::collections::{BTreeMap, btree_map::Entry};
+
+pub(crate) use copy::CopyRows;
+use serde::Serialize;
+use sqlx::{AssertSqlSafe, Postgres, Row, Transaction};
+use standin_core::{
+    Revision, ShopperSecret,
+    input::{Authority, Record, RecordKind},
+};
+
+use crate::{Store, StoreError, revision};
+
+/// The share of the catalog that one write may retire unforced.
+const MAX_RETIRED_SHARE: f64 = 0.1;
+
+/// Which of a write's files are complete, so that what they lack is gone.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Replace {
+    pub catalog: bool,
+    pub stock: bool,
+    /// Allows any share of the catalog to be retired.
+    pub forced: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Written {
+    pub revision: Revision,
+    /// The records that were new or differed from the stored ones.
+    pub changed: BTreeMap<RecordKind, u64>,
+    pub skipped_erased: u64,
+    pub retired: u64,
+    pub unstocked: u64,
+}
+
+/// Dropping it before [`Write::commit`] leaves the database as it was.
+pub struct Write {
+    transaction: Transaction<'static, Postgres>,
+    secret: ShopperSecret,
+    staged: BTreeMap<RecordKind, CopyRows>,
+    has_catalog: bool,
+    file: i32,
+}
+
+impl Store {
+    pub async fn begin_write(&self) -> Result<Write, StoreError> {
+        let mut transaction = self.begin().await?;
+        // A plan made for one staged row must not be used for a million, and compiling a plan never pays here.
+        let settings =
+            "SET LOCAL work_mem = '256MB'; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
+                        SET LOCAL client_min_messages = warning";
+        sqlx::raw_sql(settings).execute(&mut *transaction).await?;
+        let (_, secret) = revision::installation(&mut transaction).await?;
+        Ok(Write { transaction, secret, staged: BTreeMap::new(), has_catalog: false, file: 0 })
+    }
+}
+
+impl Write {
+    /// Events added from now on replace earlier ones of the same identity, instead of adding to them.
+    pub fn next_file(&mut self) {
+        self.file += 1;
+    }
+
+    pub async fn add(&mut self, record: Record) -> Result<(), StoreError> {
+        let kind = record.kind();
+        self.has_catalog |= matches!(&record, Record::Product(patch) if patch.authority == Authority::Catalog);
+        let rows = match self.staged.entry(kind) {
+            Entry::Occupied(rows) => rows.into_mut(),
+            Entry::Vacant(place) => {
+                let (table, columns) = (format!("staged_{kind}"), stage::columns(kind));
+                place.insert(CopyRows::create(&mut self.transaction, &table, &columns).await?)
+            }
+        };
+        stage::stage(rows, record, self.file, &self.secret);
+        rows.send_if_full(&mut self.transaction).await
+    }
+
+    pub async fn commit(mut self, replace: Replace) -> Result<Written, StoreError> {
+        for rows in self.staged.values_mut() {
+            rows.finish(&mut self.transaction).await?;
+        }
+        let kinds: Vec<_> = self.staged.keys().copied().collect();
+        let replaces_catalog = replace.catalog && self.has_catalog;
+        if replaces_catalog && !replace.forced {
+            self.refuse_a_short_catalog().await?;
+        }
+
+        let mut written = Written::default();
+        let mut added_products = 0;
+        for &kind in &kinds {
+            if matches!(kind, RecordKind::Events | RecordKind::Feedback) {
+                self.execute(merge::lock_shoppers(kind)).await?;
+                written.skipped_erased += self.execute(merge::skip_erased_shoppers(kind)).await?;
+            }
+            for named in merge::named_products(kind) {
+                added_products += self.execute(merge::add_products_without_content(named)).await?;
+            }
+            for sql in merge::statements(kind) {
+                let row = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(&mut *self.transaction).await?;
+                *written.changed.entry(kind).or_default() += row.try_get::<i64, _>(0)? as u64;
+            }
+        }
+        if replaces_catalog {
+            written.retired = self.execute(merge::RETIRE_MISSING_PRODUCTS.into()).await?;
+        }
+        if replace.stock && kinds.contains(&RecordKind::Stock) {
+            written.unstocked = self.execute(merge::UNSTOCK_MISSING_PRODUCTS.into()).await?;
+        }
+
+        let changes = written.changed.values().sum::<u64>() + added_products + written.retired + written.unstocked;
+        written.revision = match changes {
+            0 => revision::installation(&mut self.transaction).await?.0,
+            _ => revision::commit(self.transaction).await?,
+        };
+        Ok(written)
+    }
+
+    async fn refuse_a_short_catalog(&mut self) -> Result<(), StoreError> {
+        let query = sqlx::query_as(merge::COUNT_MISSING_PRODUCTS);
+        let (missing, listed): (i64, i64) = query.fetch_one(&mut *self.transaction).await?;
+        if missing as f64 > listed as f64 * MAX_RETIRED_SHARE {
+            return Err(StoreError::TooManyRetired { missing, listed });
+        }
+        Ok(())
+    }
+
+    async fn execute(&mut self, sql: String) -> Result<u64, StoreError> {
+        Ok(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *self.transaction).await?.rows_affected())
+    }
+}

@@ -1,0 +1,55 @@
+//! How each kind of record lies in its staging table. `line` counts a write's records, so a later one can win.
+
+use standin_core::{
+    ShopperSecret,
+    input::{Record, RecordKind},
+};
+
+use super::CopyRows;
+
+pub(super) fn columns(kind: RecordKind) -> String {
+    let columns = match kind {
+        RecordKind::Products => "product_id ID, authority text, patch text",
+        RecordKind::Events => {
+            "file integer, identity bytea, has_event_id boolean, shopper bytea, product_id ID, kind text, order_id text,
+             session_id text, order_number integer, occurred_at timestamptz, quantity float8"
+        }
+        RecordKind::Edges => "type ID, source ID, target ID, weight float8",
+        RecordKind::Substitutes => "product_id ID, substitute_id ID",
+        RecordKind::Stock => "store_id ID, product_id ID, in_stock boolean, price float8, updated_at timestamptz",
+        RecordKind::Feedback => "feedback_id ID, product_id ID, substitute_id ID, accepted boolean, shopper bytea",
+        RecordKind::Rules => "product_id ID, substitute_id ID, rule text",
+    };
+    format!("line bigint, {}", columns.replace("ID", "text COLLATE \"C\""))
+}
+
+pub(super) fn stage(rows: &mut CopyRows, record: Record, file: i32, secret: &ShopperSecret) {
+    let line = rows.count as i64;
+    let row = rows.row().with(line);
+    match record {
+        Record::Product(patch) => {
+            row.with(&*patch.product_id).with(<&str>::from(patch.authority));
+            row.with(serde_json::Value::from(patch.fields).to_string())
+        }
+        Record::Event(event) => {
+            let shopper = event.user_id.as_deref().map(|user_id| secret.key(user_id));
+            row.with(file).with(event.identity(shopper.as_ref())).with(event.event_id.is_some());
+            row.with(shopper.map(|shopper| shopper.0)).with(&*event.product_id).with(<&str>::from(event.kind));
+            row.with(event.order_id.as_deref()).with(event.session_id.as_deref());
+            row.with(event.order_number).with(event.time).with(event.quantity)
+        }
+        Record::Edge(edge) => row.with(&*edge.edge_type).with(&*edge.source).with(&*edge.target).with(edge.weight),
+        Record::Substitute(pair) => row.with(&*pair.product_id).with(&*pair.substitute_id),
+        Record::Stock(update) => {
+            row.with(&*update.store_id).with(&*update.product_id).with(update.in_stock);
+            row.with(update.price.map(|price| price.unwrap_or(f64::NAN))).with(update.updated_at)
+        }
+        Record::Feedback(feedback) => {
+            row.with(feedback.feedback_id.as_deref())
+                .with(&*feedback.pair.product_id)
+                .with(&*feedback.pair.substitute_id);
+            row.with(feedback.accepted).with(feedback.user_id.map(|user_id| secret.key(&user_id).0))
+        }
+        Record::Rule(pair, rule) => row.with(&*pair.product_id).with(&*pair.substitute_id).with(<&str>::from(rule)),
+    };
+}

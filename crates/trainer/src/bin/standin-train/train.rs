@@ -1,0 +1,95 @@
+//! `standin train`: read, train, and publish.
+
+use std::{fs, process::ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use standin_core::model::{EXIT_NOT_ACTIVATED, Stored, Task, Trained};
+use standin_store::{Activation, Encoding};
+use standin_trainer::{Job, Outcome, links, substitutes};
+
+use crate::{Common, TrainCommand, source::Source};
+
+pub fn train(command: TrainCommand, Common { json, mut options, source }: Common) -> Result<ExitCode> {
+    ensure!(
+        !(command.refresh && command.task == Some(Task::Links)),
+        "--refresh is for substitutes. The link model follows new purchases by itself"
+    );
+    let tasks = if command.refresh {
+        vec![Task::Substitutes]
+    } else {
+        command.task.map_or(Task::ALL.into(), |task| vec![task])
+    };
+    let (device, source) = (options.device.open()?, Source::open(source)?);
+    ensure!(
+        source.is_database() || command.output.is_some(),
+        "without the database, the models need a file to go to: add --output FILE"
+    );
+    let mut active = None;
+    if command.refresh {
+        let model = source
+            .active_substitutes()?
+            .context("no substitute model is active, so there is none to refresh. Run `standin train`")?;
+        options.encoders = model.encoders();
+        active = Some(model);
+    } else if tasks.contains(&Task::Substitutes) {
+        // A damaged active model is all the more reason to train.
+        active = source.active_substitutes().unwrap_or_default();
+    }
+
+    let snapshot = source.snapshot(options.seed)?;
+    let encoded = source.encode(&snapshot, &options.encoders, device)?;
+    let (job, new_encodings) = (Job::new(snapshot, &encoded, device)?, { encoded }.new);
+    let mut result = json!({});
+    let mut models = Vec::new();
+    // Nothing is stored until every task has trained, so that a failure leaves the database as it was.
+    for task in tasks {
+        let outcome = match (task, active.take()) {
+            (Task::Links, _) => links::train(&job, &options)?,
+            (Task::Substitutes, Some(active)) if command.refresh => substitutes::refresh(&job, &options, active)?,
+            (Task::Substitutes, active) => substitutes::train(&job, &options, active.as_ref())?,
+        };
+        let text;
+        (text, result[task.to_string()]) = match outcome {
+            Outcome::Skipped(why) => (format!("{task}: skipped, because {why}."), json!({"skipped": why})),
+            Outcome::Trained(trained, report) => {
+                models.push(*trained);
+                (report.to_string(), json!(report))
+            }
+        };
+        if json { eprintln!("{text}") } else { println!("{text}") }
+    }
+    drop(job);
+    let first = models.first().context("nothing was trained")?.model.task();
+    result["pairs_per_second"] = result[first.to_string()]["pairs_per_second"].clone();
+
+    let (lines, is_refused) = store(models, &command, &source, new_encodings, &mut result)?;
+    if json {
+        eprintln!("{lines}");
+    }
+    println!("{}", if json { result.to_string() } else { lines });
+    Ok(if is_refused { EXIT_NOT_ACTIVATED.into() } else { ExitCode::SUCCESS })
+}
+
+/// Says what became of the models, and whether one failed its checks.
+fn store(
+    models: Vec<Trained>,
+    command: &TrainCommand,
+    source: &Source,
+    mut encodings: Vec<Encoding>,
+    result: &mut Value,
+) -> Result<(String, bool)> {
+    if let Some(file) = &command.output {
+        fs::write(file, models.to_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
+        return Ok((format!("Wrote the models. `standin models publish {}` makes them live.", file.display()), false));
+    }
+    let (mut lines, mut is_refused) = (Vec::new(), false);
+    for trained in models {
+        let publication = source.publish(&trained, command.force, &std::mem::take(&mut encodings))?;
+        let entry = &mut result[publication.task.to_string()];
+        (entry["version"], entry["activation"]) = (json!(publication.version), json!(publication.activation));
+        is_refused |= publication.activation == Activation::Refused;
+        lines.push(publication.to_string());
+    }
+    Ok((lines.join("\n"), is_refused))
+}

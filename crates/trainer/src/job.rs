@@ -1,0 +1,97 @@
+//! What every training starts from.
+
+use std::cell::OnceCell;
+
+use anyhow::{Result, ensure};
+use standin_core::{
+    Matrix, ProductId, ShopperKey, Snapshot,
+    model::{Content, Model, Trained},
+};
+use standin_engine::content;
+use tch::{Device, Tensor};
+
+use crate::{
+    Report,
+    encoders::Encoded,
+    pca::Pca,
+    tensors::{from_matrix, to_matrix, unit_rows},
+};
+
+const TITLE_WIDTH: i64 = 128;
+const PICTURE_WIDTH: i64 = 64;
+
+pub struct Job {
+    pub snapshot: Snapshot,
+    pub device: Device,
+    /// `[products, width]`, as the encoders gave them.
+    pub(crate) titles: Tensor,
+    pub(crate) pictures: Tensor,
+    pub(crate) pictures_skipped: usize,
+    content: OnceCell<Content>,
+}
+
+pub enum Outcome {
+    Trained(Box<Trained>, Box<Report>),
+    /// With the reason.
+    Skipped(String),
+}
+
+impl Job {
+    pub fn new(snapshot: Snapshot, encoded: &Encoded, device: Device) -> Result<Self> {
+        ensure!(
+            !snapshot.products.is_empty(),
+            "there is nothing to train on. Import the shop's data first: `standin import DIR`"
+        );
+        let [titles, pictures] =
+            [&encoded.titles, &encoded.pictures].map(|vectors| from_matrix(vectors, snapshot.products.len(), device));
+        Ok(Self {
+            snapshot,
+            device,
+            titles,
+            pictures,
+            pictures_skipped: encoded.pictures_skipped,
+            content: OnceCell::new(),
+        })
+    }
+
+    pub(crate) fn products(&self) -> usize {
+        self.snapshot.products.len()
+    }
+
+    pub(crate) fn product_ids(&self) -> Vec<ProductId> {
+        self.snapshot.products.iter().map(|product| product.id.clone()).collect()
+    }
+
+    /// Unit vectors of the titles' main components.
+    pub(crate) fn narrow_titles(&self, width: i64) -> Tensor {
+        narrowed(&self.titles, width)
+    }
+
+    /// Made when first needed, and shared by both tasks.
+    pub(crate) fn content(&self) -> &Content {
+        self.content.get_or_init(|| {
+            let _spinner = crate::progress::spinner("Comparing products by content");
+            let [titles, pictures]: [Matrix; 2] =
+                [self.narrow_titles(TITLE_WIDTH), narrowed(&self.pictures, PICTURE_WIDTH)].each_ref().map(to_matrix);
+            content::build(&self.snapshot.products, &titles, &pictures)
+        })
+    }
+
+    pub(crate) fn outcome(
+        &self,
+        model: Model,
+        mut report: Report,
+        shopper_vectors: Vec<(ShopperKey, Vec<f32>)>,
+    ) -> Result<Outcome> {
+        report.seconds = (report.started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+        let (json, objections) = (serde_json::to_string(&report)?, report.objections.clone());
+        let trained = Trained { model, revision: self.snapshot.revision, report: json, objections, shopper_vectors };
+        Ok(Outcome::Trained(trained.into(), report.into()))
+    }
+}
+
+/// A small catalog's own mean says too much about each of its products, so its vectors stay whole.
+fn narrowed(vectors: &Tensor, width: i64) -> Tensor {
+    let is_small = crate::tensors::rows(vectors) < width;
+    unit_rows(&if is_small { vectors.shallow_clone() } else { Pca::fit(vectors, width).project(vectors) })
+}

@@ -1,0 +1,23 @@
+//! From a snapshot to a model: edge mining, encoders, networks and evaluation. The only crate that links libtorch.
+
+pub mod bench;
+pub mod device;
+pub mod encoders;
+mod figures;
+mod fit;
+mod gnn;
+mod job;
+pub mod links;
+mod mining;
+mod options;
+mod pca;
+mod perceptron;
+mod progress;
+mod report;
+pub mod substitutes;
+mod tensors;
+
+pub use figures::Figures;
+pub use job::{Job, Outcome};
+pub use options::{Preset, TrainOptions};
+pub use report::Report;

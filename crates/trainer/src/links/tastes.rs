@@ -1,0 +1,167 @@
+//! The default's GraphSAGE. Products gather from the products that share their buyers, and a shopper is the mean of
+//! their products. So no shopper has a vector of their own, and the engine derives one from the live history.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rand::prelude::*;
+use standin_core::{Adjacency, Matrix, Rows};
+use standin_engine::Tally;
+use tch::{
+    Kind, Tensor,
+    nn::{Init, VarStore},
+};
+
+use super::tables::{Bought, Shelves};
+use crate::{
+    Job, TrainOptions,
+    fit::{Curve, Fit, Schedule},
+    gnn::{Architecture, DeviceGraph, EdgeAggregator, Inputs, NeighbourAggregator, Network},
+    tensors::{dots, from_matrix, indices, rows, to_matrix, unit_rows, weighted_sums},
+};
+
+pub const ARCHITECTURE: Architecture = Architecture {
+    depth: 1,
+    hidden: 32,
+    output: 32,
+    fanout: 5,
+    neighbour_aggregator: NeighbourAggregator::Mean,
+    edge_aggregator: EdgeAggregator::Concat,
+    heads: None,
+    refines_inputs: false,
+};
+const GRAPH_NEIGHBOURS: usize = 20;
+const SHOPPERS_PER_STEP: usize = 256;
+/// Of a shopper's products, a step predicts up to `TARGETS` from up to `CONTEXT` others.
+const CONTEXT: usize = 32;
+const TARGETS: usize = 8;
+const NEGATIVES: usize = 512;
+/// More steps fit rare products' few buyers, and generalise worse.
+const MIN_STEPS: usize = 30;
+const MAX_STEPS: usize = 300;
+const SHARPNESS: f64 = 4.0;
+
+pub struct Evidence<'a> {
+    pub purchases: &'a Rows<Bought>,
+    pub neighbours: &'a Rows<(u32, f32)>,
+    pub factors: &'a Matrix,
+}
+
+pub struct Tastes {
+    pub tastes: Matrix,
+    pub appeals: Matrix,
+    pub curve: Curve,
+}
+
+pub fn train(job: &Job, shelves: &Shelves, evidence: Evidence, options: &TrainOptions) -> Result<Tastes> {
+    let (device, purchases) = (job.device, evidence.purchases);
+    let architecture = options.architecture(ARCHITECTURE);
+    let variables = VarStore::new(device);
+    let [titles, factors] =
+        [&shelves.titles, evidence.factors].map(|vectors| unit_rows(&from_matrix(vectors, shelves.rows, device)));
+    let inputs = Inputs::fixed(&Tensor::cat(&[titles, factors], 1));
+    let table = variables.root().var("categories", &[shelves.categories as i64 + 1, inputs.width()], Init::Const(0.0));
+    let categories =
+        indices(shelves.facts.iter().map(|facts| facts.category.map_or(0, |category| category + 1)), device)
+            .view([-1, 1]);
+    let weights = categories.gt(0).to_kind(Kind::Float);
+    let inputs = inputs.with_bag(&table, categories, weights);
+    let edges: Adjacency =
+        evidence.neighbours.iter().map(|row| row.iter().take(GRAPH_NEIGHBOURS).map(|near| near.0)).collect();
+    let graph = DeviceGraph::new(shelves.rows, &[&edges], device);
+    let network = Network::new(&variables.root(), architecture, inputs.width(), 1);
+    let turn = variables.root().var_copy("turn", &Tensor::eye(architecture.output, (Kind::Float, device)));
+
+    let shoppers = purchases.iter().filter(|bought| bought.len() >= 2).collect_vec();
+    let per_step = options.batch_size(SHOPPERS_PER_STEP * TARGETS).div_ceil(TARGETS);
+    let per_epoch = shoppers.len().div_ceil(per_step);
+    let steps = if shoppers.is_empty() {
+        0
+    } else {
+        options.steps(per_epoch, per_epoch.clamp(MIN_STEPS + standin_engine::knobs()[30] as usize, MAX_STEPS))
+    };
+    let random = &mut StdRng::seed_from_u64(options.seed);
+    let curve =
+        Fit::new("Training GraphSAGE", &variables, Schedule { steps, rate: 0.01, anneal: true, weight_decay: 0.01 })?
+            .run(|_| {
+            let batch = Batch::draw(&shoppers, per_step, purchases.values(), shelves.rows, random);
+            let vectors = network.embed(
+                &inputs,
+                &graph,
+                &indices(batch.products.entries().iter().map(|entry| entry.0), device),
+                None,
+            );
+            batch.loss(&vectors, &turn)
+        })?;
+
+    let vectors = network.embed_all(&inputs, &graph);
+    // Negatives were drawn by popularity, so a score only means something against the average purchase.
+    let average = weighted_by_sales(&vectors, purchases);
+    Ok(Tastes {
+        tastes: to_matrix(&vectors),
+        appeals: to_matrix(&((&vectors - average).mm(&turn.detach().tr()) * SHARPNESS)),
+        curve,
+    })
+}
+
+fn weighted_by_sales(vectors: &Tensor, purchases: &Rows<Bought>) -> Tensor {
+    let mut shares = vec![0f32; rows(vectors) as usize];
+    purchases
+        .values()
+        .iter()
+        .for_each(|bought| shares[bought.product as usize] += 1.0 / purchases.values().len() as f32);
+    Tensor::from_slice(&shares).to(vectors.device()).matmul(vectors)
+}
+
+/// Positions count in `products`, the distinct products of the step. Places that a shopper does not fill weigh nothing.
+struct Batch {
+    products: Tally<()>,
+    context: Vec<(u32, f32)>,
+    targets: Vec<(u32, f32)>,
+    negatives: Vec<u32>,
+}
+
+impl Batch {
+    fn draw(shoppers: &[&[Bought]], count: usize, all: &[Bought], catalog: usize, random: &mut StdRng) -> Self {
+        let mut products = Tally::<()>::new(catalog);
+        let mut position = |bought: &Bought| {
+            products.insert(bought.product);
+            products.position(bought.product).unwrap_or_default() as u32
+        };
+        let (mut context, mut targets) = (Vec::new(), Vec::new());
+        for shopper in 1..=count {
+            let bought = shoppers[random.random_range(0..shoppers.len())];
+            let drawn = bought.sample(random, CONTEXT + TARGETS).collect_vec();
+            let (hidden, shown) = drawn.split_at(drawn.len().div_ceil(5));
+            targets.extend(hidden.iter().map(|bought| (position(bought), 1.0)));
+            let total = shown.iter().map(|bought| bought.weight).sum::<f32>() + 2.0;
+            context.extend(shown.iter().map(|bought| (position(bought), bought.weight / total)));
+            targets.resize(shopper * TARGETS, (0, 0.0));
+            context.resize(shopper * CONTEXT, (0, 0.0));
+        }
+        let negatives = (0..NEGATIVES).map(|_| position(&all[random.random_range(0..all.len())])).collect();
+        Self { products, context, targets, negatives }
+    }
+
+    fn loss(&self, vectors: &Tensor, turn: &Tensor) -> (Tensor, i64) {
+        let device = vectors.device();
+        let tensors = |entries: &[(u32, f32)], width: usize| {
+            let weights = Tensor::from_slice(&entries.iter().map(|entry| entry.1).collect_vec()).to(device);
+            (
+                indices(entries.iter().map(|entry| entry.0), device).view([-1, width as i64]),
+                weights.view([-1, width as i64]),
+            )
+        };
+        let ((context, shares), (targets, counted)) =
+            (tensors(&self.context, CONTEXT), tensors(&self.targets, TARGETS));
+        let shoppers = weighted_sums(vectors, &context, &shares).mm(turn) * SHARPNESS;
+        let wrong = shoppers
+            .mm(&vectors.index_select(0, &indices(self.negatives.iter().copied(), device)).tr())
+            .logsumexp(1, true);
+        let right = dots(
+            &shoppers.unsqueeze(1),
+            &vectors.index_select(0, &targets.view([-1])).view([rows(&targets), TARGETS as i64, -1]),
+        );
+        let pairs = self.targets.iter().filter(|target| target.1 > 0.0).count() as i64;
+        (((wrong - right).softplus() * counted).sum(None) / pairs, pairs)
+    }
+}

@@ -1,0 +1,172 @@
+//! Figures on the held-out pairs. As the served lists know those pairs, they are measured before they are put back.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use standin_core::{
+    ProductId,
+    model::{LearnedRanker, Relations},
+};
+use standin_engine::{Tally, math::keep_best};
+use tch::Tensor;
+
+use super::{
+    Behaviour,
+    split::Split,
+    view::{View, nearest},
+};
+use crate::figures::{average_precision, clearly_worse, mean, ndcg};
+
+const MAX_QUERIES: usize = 3000;
+const LIST_LENGTH: usize = 30;
+
+/// The queries that have a held-out substitute.
+pub struct Exam {
+    queries: Vec<u32>,
+    wanted: Vec<Vec<u32>>,
+    is_new: Vec<bool>,
+}
+
+/// A ranked list for each query of an exam, without the products that are already linked to it.
+pub type Answers = Vec<Vec<u32>>;
+
+/// A version's top five by id. The next version is compared with it on these.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct PastAnswers(Vec<(ProductId, Vec<ProductId>)>);
+
+impl Exam {
+    pub fn new(all: &Behaviour, split: &Split) -> Self {
+        let held_out = |query: u32| {
+            let is_wanted =
+                |&other: &u32| split.is_held_out(query, other) && (split.is_new(query) || !split.is_new(other));
+            Some((query, all.labels[query].iter().copied().filter(is_wanted).collect_vec()))
+                .filter(|(_, wanted)| !wanted.is_empty())
+        };
+        let chosen = (0..all.products as u32)
+            .filter_map(held_out)
+            .k_smallest_by_key(MAX_QUERIES, |(query, _)| split.hash(*query));
+        let (queries, wanted): (Vec<_>, _) = chosen.unzip();
+        Self { is_new: queries.iter().map(|&query| split.is_new(query)).collect(), queries, wanted }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queries.is_empty()
+    }
+
+    fn answers(&self, relations: &Relations, scored: Vec<Vec<(u32, f32)>>) -> Answers {
+        let ranked = |(&query, mut scored): (&u32, Vec<(u32, f32)>)| {
+            scored.retain(|&(product, _)| product != query && !relations.all(query).contains(&product));
+            keep_best(&mut scored, LIST_LENGTH);
+            scored.into_iter().map(|(product, _)| product).collect()
+        };
+        self.queries.par_iter().zip(scored).map(ranked).collect()
+    }
+
+    pub fn by_embedding(&self, relations: &Relations, vectors: &Tensor) -> Answers {
+        self.answers(relations, nearest(vectors, &self.queries, 8 * LIST_LENGTH))
+    }
+
+    pub fn by_ranker(&self, view: &View, learned: Option<&LearnedRanker>) -> Answers {
+        let scored = view.map_candidates(&self.queries, |evidence, _, candidates| {
+            candidates.products.iter().copied().zip(evidence.logits(&candidates, learned)).collect()
+        });
+        self.answers(&view.relations, scored)
+    }
+
+    /// What a shop would try first.
+    pub fn baselines(&self, view: &View) -> [(&'static str, Answers); 3] {
+        let View { content, relations, .. } = view;
+        let by = |score: &(dyn Fn(u32, &mut Tally) + Sync)| {
+            let scored = |&query: &u32| {
+                let mut sums = Tally::new(content.facts.len());
+                score(query, &mut sums);
+                sums.entries().to_vec()
+            };
+            self.answers(relations, self.queries.par_iter().map(scored).collect())
+        };
+        let spread = |sums: &mut Tally, middle: u32, weight: f32| {
+            relations.viewed(middle).iter().for_each(|&end| *sums.entry(end) += weight)
+        };
+        let by_content = |query: u32, sums: &mut Tally| {
+            content.similar[query].iter().for_each(|&(other, similarity)| *sums.entry(other) += similarity)
+        };
+        let shared = |query, sums: &mut Tally| {
+            relations
+                .viewed(query)
+                .iter()
+                .for_each(|&middle| spread(sums, middle, 1.0 / relations.viewed(middle).len() as f32));
+        };
+        let borrowed = |query: u32, sums: &mut Tally| {
+            by_content(query, sums);
+            let nearest =
+                content.similar[query].iter().take(10).map(|&(other, similarity)| (other, similarity.powi(4)));
+            let total: f32 = nearest.clone().map(|near| near.1).sum();
+            nearest.for_each(|(other, weight)| spread(sums, other, weight / total));
+        };
+        [
+            ("content", by(&by_content)),
+            ("shared neighbours", by(&shared)),
+            ("content and borrowed views", by(&borrowed)),
+        ]
+    }
+
+    fn mean_of(
+        &self,
+        answers: &Answers,
+        of_new: bool,
+        measure: fn(&[u32], &[u32], usize) -> f64,
+        k: usize,
+    ) -> Option<f64> {
+        let cases = itertools::izip!(answers, &self.wanted, &self.is_new).filter(|(.., is_new)| **is_new == of_new);
+        mean(cases.map(|(ranked, wanted, _)| measure(ranked, wanted, k)))
+    }
+
+    pub fn headline(&self, answers: &Answers) -> [(&'static str, Option<f64>); 2] {
+        [
+            ("warm_ndcg@5", self.mean_of(answers, false, ndcg, 5)),
+            ("new_product_ndcg@5", self.mean_of(answers, true, ndcg, 5)),
+        ]
+    }
+
+    /// The paper's four figures, and NDCG@5 for new products.
+    pub fn table_row(&self, answers: &Answers) -> [(&'static str, Option<f64>); 5] {
+        let warm = |measure, k| self.mean_of(answers, false, measure, k);
+        let [_, new] = self.headline(answers);
+        [
+            ("ndcg@5", warm(ndcg, 5)),
+            ("ndcg@30", warm(ndcg, 30)),
+            ("map@5", warm(average_precision, 5)),
+            ("map@30", warm(average_precision, 30)),
+            new,
+        ]
+    }
+
+    pub fn is_clearly_worse(&self, ours: &Answers, theirs: &Answers) -> bool {
+        let cases = itertools::izip!(ours, theirs, &self.wanted)
+            .map(|(ours, theirs, wanted)| (ndcg(ours, wanted, 5), ndcg(theirs, wanted, 5)));
+        clearly_worse(&cases.collect_vec()).is_some()
+    }
+
+    pub fn remember(&self, answers: &Answers, ids: &[ProductId]) -> PastAnswers {
+        let id = |product: &u32| ids[*product as usize].clone();
+        PastAnswers(
+            self.queries
+                .iter()
+                .zip(answers)
+                .map(|(query, ranked)| (id(query), ranked.iter().take(5).map(id).collect()))
+                .collect(),
+        )
+    }
+
+    /// Our NDCG@5 and the past version's on the queries that both answered, if ours is clearly lower.
+    pub fn worse_than(&self, answers: &Answers, past: &PastAnswers, ids: &[ProductId]) -> Option<(f64, f64)> {
+        let past: HashMap<_, _> = past.0.iter().map(|(query, ranked)| (query, ranked)).collect();
+        let position = |id: &ProductId| ids.binary_search(id).map_or(u32::MAX, |position| position as u32);
+        let case = |(query, ours, wanted): (&u32, &Vec<u32>, &Vec<u32>)| {
+            let theirs = past.get(&ids[*query as usize])?.iter().map(position).collect_vec();
+            Some((ndcg(ours, wanted, 5), ndcg(&theirs, wanted, 5)))
+        };
+        clearly_worse(&itertools::izip!(&self.queries, answers, &self.wanted).filter_map(case).collect_vec())
+    }
+}

@@ -1,0 +1,200 @@
+//! Trains the pair ranker to find substitutes that were hidden from both the network and the graph.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rand::prelude::*;
+use standin_core::model::LearnedRanker;
+use standin_engine::substitutes::{Candidates, FEATURES, PATHS, transform};
+use tch::{Kind, Reduction, Tensor};
+
+use super::{
+    Behaviour,
+    embedder::Embedder,
+    split::{FOLD_PAIR_SHARE, Split},
+    view::View,
+};
+use crate::{
+    fit::{Fit, Schedule},
+    perceptron::{Perceptron, gather},
+    progress,
+    tensors::indices,
+};
+
+const MAX_FOLDS: u64 = 6;
+const MAX_QUERIES: usize = 30_000;
+/// Each query costs a scan of the catalog, so a large one gets fewer.
+const MAX_SCANNED: usize = 12_000_000_000;
+/// With fewer hidden substitutes among the candidates, the formula does better.
+const MIN_POSITIVES: usize = 500;
+/// Queries without a hidden substitute only teach how high scores should be, so a few stand for all.
+const EMPTY_QUERY_SHARE: f32 = 0.2;
+const QUERIES_PER_BATCH: usize = 48;
+const EPOCHS: usize = 4;
+const MIN_STEPS: usize = 200;
+
+/// One query with its hidden substitutes and a sample of its other candidates.
+#[derive(Default)]
+struct Examples {
+    features: Vec<f32>,
+    labels: Vec<f32>,
+    /// What sampling and hiding did to each pair's log odds. Training adds it, so the ranker learns the true odds.
+    offsets: Vec<f32>,
+    weight: f32,
+}
+
+/// `None` if there is too little to learn from.
+pub fn train(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) -> Result<Option<LearnedRanker>> {
+    let mut queries = examples(embedder, known, split, seed);
+    if queries.iter().flat_map(|query| &query.labels).sum::<f32>() < MIN_POSITIVES as f32 {
+        return Ok(None);
+    }
+    let random = &mut StdRng::seed_from_u64(seed);
+    queries.shuffle(random);
+    let path_scales = path_scales(&queries);
+    queries.iter_mut().for_each(|query| transform(&mut query.features, &path_scales));
+
+    let device = embedder.job.device;
+    let features = queries.iter_mut().map(|query| std::mem::take(&mut query.features)).collect();
+    let perceptron = Perceptron::new(gather(features, FEATURES, device));
+    let mut start = 0;
+    let mut batches = queries
+        .chunks(QUERIES_PER_BATCH)
+        .map(|queries| Batch::new(queries, &perceptron.examples, &mut start))
+        .collect_vec();
+    let k = standin_engine::knobs();
+    let schedule = Schedule {
+        steps: ((EPOCHS + k[24] as usize) * batches.len()).max(MIN_STEPS),
+        rate: 0.003,
+        anneal: true,
+        weight_decay: 0.05,
+    };
+    Fit::new("Training the ranker", &perceptron.variables, schedule)?.run(|step| {
+        let position = step % batches.len();
+        if position == 0 {
+            batches.shuffle(random);
+        }
+        (batches[position].loss(&perceptron), batches[position].labels.numel() as i64)
+    })?;
+    Ok(Some(LearnedRanker { path_scales, mlp: perceptron.export() }))
+}
+
+fn examples(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) -> Vec<Examples> {
+    let wanted = MAX_QUERIES.min(MAX_SCANNED / known.products);
+    let bar = progress::bar("Collecting the ranker's examples", MAX_FOLDS as usize);
+    let mut all = Vec::new();
+    for fold in 0..MAX_FOLDS {
+        let random = |query: u32| SmallRng::seed_from_u64(seed ^ split.hash(query) ^ fold);
+        let has_hidden =
+            |query: u32| known.labels[query].iter().any(|&other| split.is_hidden_in_fold(query, other, fold));
+        let mut queries = (0..known.products as u32)
+            .filter(|&query| has_hidden(query) || random(query).random::<f32>() < EMPTY_QUERY_SHARE)
+            .collect_vec();
+        queries.sort_by_key(|&query| split.hash(query).rotate_left(17 + fold as u32));
+        queries.truncate(wanted - all.len());
+
+        let visible = known.without(|a, b| split.is_hidden_in_fold(a, b, fold));
+        let view = View::new(embedder.job.content(), &visible, embedder.embed(&visible));
+        all.extend(view.map_candidates(&queries, |_, query, candidates| {
+            let hidden_share = |other| {
+                if split.is_new_in_fold(query, fold) || split.is_new_in_fold(other, fold) {
+                    1.0
+                } else {
+                    FOLD_PAIR_SHARE
+                }
+            };
+            let weight = if has_hidden(query) { 1.0 } else { 1.0 / EMPTY_QUERY_SHARE };
+            Examples { weight, ..sample(&candidates, &known.labels[query], hidden_share, &mut random(query)) }
+        }));
+        bar.inc(1);
+        if all.len() >= wanted * 9 / 10 {
+            break;
+        }
+    }
+    all.retain(|query| !query.labels.is_empty());
+    all
+}
+
+/// Keeps every positive, and a negative the likelier the higher the sources ranked it.
+fn sample(
+    candidates: &Candidates,
+    substitutes: &[u32],
+    hidden_share: impl Fn(u32) -> f32,
+    random: &mut SmallRng,
+) -> Examples {
+    let mut examples = Examples::default();
+    for ((&product, row), rank) in
+        candidates.products[..candidates.unlinked].iter().zip(candidates.features.chunks(FEATURES)).zip(1..)
+    {
+        let (is_positive, chance) = (substitutes.binary_search(&product).is_ok(), (10.0 / rank as f32).clamp(0.1, 1.0));
+        if is_positive || random.random::<f32>() < chance {
+            examples.features.extend(row);
+            examples.labels.push(is_positive.into());
+            examples.offsets.push((hidden_share(product) / chance).ln());
+        }
+    }
+    examples.features.shrink_to_fit();
+    examples
+}
+
+/// Path counts differ by orders of magnitude between shops, so each is measured against its usual value.
+fn path_scales(queries: &[Examples]) -> Vec<f32> {
+    let mut sums = [(0.0, 0.0); PATHS];
+    for row in queries.iter().take(5000).flat_map(|query| query.features.chunks(FEATURES)) {
+        sums.iter_mut().zip(row).for_each(|((count, sum), &paths)| {
+            (*count, *sum) = (*count + f64::from(paths > 0.0), *sum + f64::from(paths))
+        });
+    }
+    sums.map(|(count, sum)| if sum > 0.0 { (5.0 * count / sum) as f32 } else { 0.0 }).into()
+}
+
+/// The examples of a few queries, end to end.
+struct Batch {
+    features: Tensor,
+    labels: Tensor,
+    offsets: Tensor,
+    /// For each example: its query's position, the query's weight, and one over its number of positives.
+    queries: Tensor,
+    weights: Tensor,
+    shares: Tensor,
+    query_count: i64,
+}
+
+impl Batch {
+    fn new(queries: &[Examples], all_features: &Tensor, start: &mut i64) -> Self {
+        let device = all_features.device();
+        let column = |value: &dyn Fn(&Examples, usize) -> f32| {
+            let values = queries.iter().flat_map(|query| (0..query.labels.len()).map(move |at| value(query, at)));
+            Tensor::from_slice(&values.collect_vec()).to(device)
+        };
+        let labels = column(&|query, at| query.labels[at]);
+        *start += labels.numel() as i64;
+        Self {
+            features: all_features.narrow(0, *start - labels.numel() as i64, labels.numel() as i64),
+            offsets: column(&|query, at| query.offsets[at]),
+            queries: indices(
+                queries.iter().zip(0..).flat_map(|(query, position)| vec![position; query.labels.len()]),
+                device,
+            ),
+            weights: column(&|query, _| query.weight),
+            shares: column(&|query, at| {
+                if query.labels[at] > 0.0 { 1.0 / query.labels.iter().sum::<f32>() } else { 0.0 }
+            }),
+            query_count: queries.len() as i64,
+            labels,
+        }
+    }
+
+    /// A softmax over each query's candidates orders them best. The logistic term makes scores comparable between queries.
+    fn loss(&self, perceptron: &Perceptron) -> Tensor {
+        let logits = perceptron.logits(&self.features) + &self.offsets;
+        let totals = Tensor::zeros([self.query_count], (Kind::Float, logits.device())).index_add(
+            0,
+            &self.queries,
+            &logits.clamp(-40.0, 40.0).exp(),
+        );
+        let listwise = (totals.log().index_select(0, &self.queries) - &logits).dot(&self.shares);
+        let pointwise =
+            logits.binary_cross_entropy_with_logits(&self.labels, Some(&self.weights), None, Reduction::Sum);
+        (listwise + pointwise * (0.1 + f64::from(standin_engine::knobs()[20]))) / self.query_count
+    }
+}
