@@ -13,16 +13,20 @@ const SHELVES_PER_RANGE: u32 = KINDS.len() as u32 * 2;
 pub fn generate(count: u32, random: &mut StdRng) -> (Vec<Product>, Vec<Shelf>) {
     // A small shop has each kind of shelf once. A large one repeats them in named ranges, with 30 products a shelf.
     let shelf_count = (count / 30).max((count / 5).min(SHELVES_PER_RANGE)).max(1);
-    let mut products = Vec::with_capacity(count as usize);
+    // Ids are dealt at random, so that they do not give the shelves away.
+    let mut numbers: Vec<u32> = (0..count).collect();
+    numbers.shuffle(random);
+    let mut products = vec![Product::default(); count as usize];
     let mut shelves = Vec::new();
     for shelf in 0..shelf_count {
         let kind = &KINDS.as_flattened()[(shelf % SHELVES_PER_RANGE) as usize];
         let range = (shelf_count > SHELVES_PER_RANGE).then(|| range_name(shelf / SHELVES_PER_RANGE));
-        let start = products.len() as u32;
-        let end = (u64::from(count) * u64::from(shelf + 1) / u64::from(shelf_count)) as u32;
-        products.extend((start..end).map(|number| product(number, kind, range.as_deref(), random)));
-        shelves
-            .push(Shelf { products: start..end, complement: (shelf ^ 1 < shelf_count).then_some(shelf as usize ^ 1) });
+        let [start, end] = [shelf, shelf + 1].map(|shelf| count as usize * shelf as usize / shelf_count as usize);
+        for &number in &numbers[start..end] {
+            products[number as usize] = product(number, kind, range.as_deref(), random);
+        }
+        let complement = (shelf ^ 1 < shelf_count).then_some(shelf as usize ^ 1);
+        shelves.push(Shelf { products: numbers[start..end].to_vec(), complement });
     }
     (products, shelves)
 }

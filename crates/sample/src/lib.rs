@@ -10,8 +10,6 @@ mod shelves;
 mod shopping;
 mod snapshot;
 
-use std::ops::Range;
-
 use rand::{SeedableRng, rngs::StdRng};
 use standin_core::Product;
 
@@ -45,7 +43,8 @@ pub struct SampleShop {
 }
 
 struct Shelf {
-    products: Range<u32>,
+    /// The best sellers first.
+    products: Vec<u32>,
     /// The shelf that is often bought with this one.
     complement: Option<usize>,
 }

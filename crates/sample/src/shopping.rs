@@ -84,9 +84,8 @@ impl SampleShop {
         viewed.into_iter().map(|product| (product, EventKind::View)).chain([(bought, EventKind::Purchase)]).collect()
     }
 
-    /// A shelf's first products are its best sellers.
     fn pick(&self, shelf: usize, random: &mut StdRng) -> u32 {
         let products = &self.shelves[shelf].products;
-        products.start + (random.random::<f64>().powf(1.6) * products.len() as f64) as u32
+        products[(random.random::<f64>().powf(1.6) * products.len() as f64) as usize]
     }
 }

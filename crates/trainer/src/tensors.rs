@@ -40,9 +40,16 @@ pub fn dots(a: &Tensor, b: &Tensor) -> Tensor {
     (a * b).sum_dim_intlist(-1, false, None)
 }
 
-/// Appends a column of ones, against which a weight matrix's last row is its bias.
+/// The width that [`with_ones`] gives. Matrix products are fastest at a multiple of eight.
+pub fn padded(width: i64) -> i64 {
+    width / 8 * 8 + 8
+}
+
+/// Appends columns of zeros and a last one of ones, against which a weight matrix's last row is its bias.
 pub fn with_ones(tensor: &Tensor) -> Tensor {
-    Tensor::cat(&[tensor, &Tensor::ones([rows(tensor), 1], (tensor.kind(), tensor.device()))], 1)
+    let (width, options) = (tensor.size()[1], (tensor.kind(), tensor.device()));
+    let padding = Tensor::ones([1, 1], options).constant_pad_nd([padded(width) - width - 1, 0]);
+    Tensor::cat(&[tensor, &padding.expand([rows(tensor), -1], false)], 1)
 }
 
 /// For each row of `positions`, the sum of those rows of `table` times `weights`. Both are `[..., count]`.

@@ -3,12 +3,12 @@
 use tch::{Tensor, nn::Path};
 
 use super::{Neighbours, layer::uniform};
-use crate::tensors::{dots, rows};
+use crate::tensors::{dots, padded, rows};
 
 const NEGATIVE_SLOPE: f64 = 0.2;
 
 pub struct AttentionLayer {
-    /// `[in + 1, out]` each.
+    /// `[padded in, out]` each.
     pub(super) source: Tensor,
     pub(super) target: Tensor,
     /// `[heads, out / heads]`
@@ -18,13 +18,13 @@ pub struct AttentionLayer {
 impl AttentionLayer {
     pub fn new(path: &Path, heads: i64, width_in: i64, width_out: i64) -> Self {
         Self {
-            source: uniform(path, "source", &[width_in + 1, width_out], width_in),
-            target: uniform(path, "target", &[width_in + 1, width_out], width_in),
+            source: uniform(path, "source", &[padded(width_in), width_out], width_in),
+            target: uniform(path, "target", &[padded(width_in), width_out], width_in),
             attention: uniform(path, "attention", &[heads, width_out / heads], width_out / heads),
         }
     }
 
-    /// From `states` `[inputs, in + 1]` to `[nodes, out]`, the heads side by side. An edge's weight scales its attention.
+    /// From `states` `[inputs, padded in]` to `[nodes, out]`, the heads side by side. An edge's weight scales its attention.
     pub fn forward(&self, states: &Tensor, block: &Neighbours) -> Tensor {
         let (nodes, heads) = (rows(&block.own), rows(&self.attention));
         let positions = Tensor::cat(&[block.own.unsqueeze(1), block.positions.flatten(1, 2)], 1);

@@ -2,11 +2,12 @@
 
 use tch::Tensor;
 
-use crate::tensors::{weighted_sums, with_ones};
+use crate::tensors::{padded, weighted_sums, with_ones};
 
 pub struct Inputs {
-    /// `[nodes, width + 1]`, the last column ones.
+    /// `[nodes, padded width]`, the last column ones.
     fixed: Tensor,
+    width: i64,
     bag: Option<Bag>,
 }
 
@@ -21,7 +22,7 @@ struct Bag {
 
 impl Inputs {
     pub fn fixed(features: &Tensor) -> Self {
-        Self { fixed: with_ones(features), bag: None }
+        Self { fixed: with_ones(features), width: features.size()[1], bag: None }
     }
 
     pub fn with_bag(self, table: &Tensor, terms: Tensor, weights: Tensor) -> Self {
@@ -29,7 +30,7 @@ impl Inputs {
     }
 
     pub fn width(&self) -> i64 {
-        self.fixed.size()[1] - 1
+        self.width
     }
 
     pub(super) fn are_fixed(&self) -> bool {
@@ -46,6 +47,8 @@ impl Inputs {
 
     fn select(&self, pick: impl Fn(&Tensor) -> Tensor) -> Tensor {
         let Some(bag) = &self.bag else { return pick(&self.fixed) };
-        pick(&self.fixed) + weighted_sums(&bag.table, &pick(&bag.terms), &pick(&bag.weights)).constant_pad_nd([0, 1])
+        pick(&self.fixed)
+            + weighted_sums(&bag.table, &pick(&bag.terms), &pick(&bag.weights))
+                .constant_pad_nd([0, padded(self.width) - self.width])
     }
 }

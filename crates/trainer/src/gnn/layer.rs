@@ -9,18 +9,18 @@ use tch::{
 };
 
 use super::{Architecture, EdgeAggregator, NeighbourAggregator, Neighbours};
-use crate::tensors::{dots, maxima, rows, weighted_sums, with_ones};
+use crate::tensors::{dots, maxima, padded, rows, weighted_sums, with_ones};
 
 /// How much of its neighbours a layer that starts as the identity lets in.
 const FIRST_NEIGHBOUR_SHARE: f64 = 0.5;
 const MASKED: f64 = -1e4;
 
 pub struct SageLayer {
-    /// `[in + 1, out]`: W and b of (2).
+    /// `[padded in, out]`: W and b of (2).
     pub(super) own: Tensor,
-    /// `[types, in + 1, out]`: each type's W and b of (1).
+    /// `[types, padded in, out]`: each type's W and b of (1).
     pub(super) by_type: Tensor,
-    /// `[in + 1, in]`: the layer through which max-pooled neighbours pass first.
+    /// `[padded in, in]`: the layer through which max-pooled neighbours pass first.
     pub(super) before_max: Option<Tensor>,
     /// `[2, out]`: the two halves of HetGNN's u in (3).
     pub(super) attention: Option<Tensor>,
@@ -35,82 +35,82 @@ pub(super) fn uniform(path: &Path, name: &str, shape: &[i64], fan_in: i64) -> Te
 impl SageLayer {
     pub fn new(path: &Path, architecture: &Architecture, types: i64, width_in: i64, width_out: i64) -> Self {
         let (own, by_type) = if architecture.refines_inputs {
-            let identity =
-                Tensor::eye_m(width_in, width_out, (Kind::Float, path.device())).constant_pad_nd([0, 0, 0, 1]);
+            let identity = Tensor::eye_m(width_in, width_out, (Kind::Float, path.device())).constant_pad_nd([
+                0,
+                0,
+                0,
+                padded(width_in) - width_in,
+            ]);
             (
                 path.var_copy("own", &identity),
                 path.var_copy("by_type", &(identity.repeat([types, 1, 1]) * FIRST_NEIGHBOUR_SHARE)),
             )
         } else {
-            let own = uniform(path, "own", &[width_in + 1, width_out], width_in);
-            (own, uniform(path, "by_type", &[types, width_in + 1, width_out], width_in))
+            let own = uniform(path, "own", &[padded(width_in), width_out], width_in);
+            (own, uniform(path, "by_type", &[types, padded(width_in), width_out], width_in))
         };
         let max_pools = architecture.neighbour_aggregator == NeighbourAggregator::MaxPool;
         let aggregator = architecture.edge_aggregator;
         Self {
             own,
             by_type,
-            before_max: max_pools.then(|| uniform(path, "before_max", &[width_in + 1, width_in], width_in)),
+            before_max: max_pools.then(|| uniform(path, "before_max", &[padded(width_in), width_in], width_in)),
             attention: (aggregator == EdgeAggregator::Hetgnn)
                 .then(|| uniform(path, "attention", &[2, width_out], width_out)),
             aggregator,
         }
     }
 
-    /// From `states` `[inputs, in + 1]` to `[nodes, out]`, before the activation.
+    /// From `states` `[inputs, padded in]` to `[nodes, out]`, before the activation.
     ///
     /// Only `Max` needs each type's transformed vector. The others weigh the pooled inputs and transform them in one
     /// product, which saves several passes over `[nodes, types, out]`.
-    pub fn forward(&self, states: &Tensor, block: &Neighbours) -> Tensor {
-        let own = states.index_select(0, &block.own);
-        if rows(&self.by_type) == 0 {
-            return own.mm(&self.own);
+    pub fn forward(&self, states: &Tensor, block: &Neighbours, precision: Kind) -> Tensor {
+        let (own, own_weights) = (states.index_select(0, &block.own).to_kind(precision), self.own.to_kind(precision));
+        let types = rows(&self.by_type);
+        if types == 0 {
+            return own.mm(&own_weights);
         }
         let totals = block.weights.sum_dim_intlist(-1, true, None);
-        let pooled = self.pool(states, block, &totals);
+        let (pooled, by_type) = (self.pool(states, block, &totals).to_kind(precision), self.by_type.to_kind(precision));
         let absent = totals.squeeze_dim(-1).eq(0.0);
-        let by_type = self.by_type.flatten(0, 1);
-        let mix = |own: &Tensor, shares: Tensor| {
-            own.mm(&self.own).addmm_(&(&pooled * shares.unsqueeze(-1)).flatten(1, 2), &by_type)
-        };
+        let sum =
+            |own: &Tensor, pooled: &Tensor| own.mm(&own_weights).addmm_(&pooled.flatten(1, 2), &by_type.flatten(0, 1));
+        let mix = |own: &Tensor, shares: Tensor| sum(own, &(&pooled * shares.unsqueeze(-1)));
         match self.aggregator {
-            EdgeAggregator::Concat => own.mm(&self.own).addmm_(&pooled.flatten(1, 2), &by_type),
-            EdgeAggregator::Mean => mix(&own, (absent.to_kind(Kind::Float) * MASKED).softmax(1, None)),
-            EdgeAggregator::Max => {
-                let transformed =
-                    pooled.transpose(0, 1).bmm(&self.by_type).masked_fill(&absent.tr().unsqueeze(-1), MASKED);
-                own.mm(&self.own) + transformed.amax(0, false).masked_fill(&absent.all_dim(1, true), 0.0)
-            }
+            EdgeAggregator::Concat => sum(&own, &pooled),
             // With one type, attention has nothing to choose between.
-            EdgeAggregator::NeighborSim if rows(&self.by_type) == 1 => {
-                own.mm(&self.own).addmm_(&pooled.flatten(1, 2), &by_type)
+            EdgeAggregator::NeighborSim if types == 1 => sum(&own, &pooled),
+            EdgeAggregator::Mean => mix(&own, (absent.to_kind(precision) * MASKED).softmax(1, None)),
+            EdgeAggregator::Max => {
+                let transformed = pooled.transpose(0, 1).bmm(&by_type).masked_fill(&absent.tr().unsqueeze(-1), MASKED);
+                own.mm(&own_weights) + transformed.amax(0, false).masked_fill(&absent.all_dim(1, true), 0.0)
             }
             EdgeAggregator::NeighborSim => {
                 // (7) and (8), with exp of the scaled dot product as the first sigma.
-                let scaled = &self.own / (self.own.size()[1] as f64).sqrt();
-                let probes = Tensor::linalg_multi_dot(&[&own, &scaled, &by_type.tr()]).view_as(&pooled);
+                let scaled = &own_weights / (own_weights.size()[1] as f64).sqrt();
+                let probes = Tensor::linalg_multi_dot(&[&own, &scaled, &by_type.flatten(0, 1).tr()]).view_as(&pooled);
                 mix(&own, dots(&probes, &pooled).masked_fill(&absent, MASKED).softmax(1, None))
             }
             EdgeAggregator::Hetgnn => {
                 // (3) to (6), with exp of a leaky ReLU as the first sigma.
-                let halves = self.attention.as_ref().expect("HetGNN has an attention vector");
-                let for_own = own.mm(&self.own.mm(&halves.tr()));
-                let for_types = dots(&pooled, &self.by_type.matmul(&halves.get(1)));
-                let scores =
-                    (for_own.narrow(1, 0, 1) + Tensor::cat(&[for_own.narrow(1, 1, 1), for_types], 1)).leaky_relu();
-                let shares = scores.masked_fill(&absent.constant_pad_nd([1, 0]), MASKED).softmax(1, None);
-                mix(&(own * shares.narrow(1, 0, 1)), shares.slice(1, 1, None, 1))
+                let halves = self.attention.as_ref().expect("HetGNN has an attention vector").to_kind(precision);
+                let for_own = own.mm(&own_weights.mm(&halves.tr()));
+                let for_types = dots(&pooled, &by_type.matmul(&halves.get(1)));
+                let scores = for_own.narrow(1, 0, 1) + Tensor::cat(&[for_own.narrow(1, 1, 1), for_types], 1);
+                let shares = scores.leaky_relu().masked_fill(&absent.constant_pad_nd([1, 0]), MASKED).softmax(1, None);
+                mix(&(&own * shares.narrow(1, 0, 1)), shares.slice(1, 1, None, 1))
             }
         }
     }
 
-    /// `[nodes, types, in + 1]`; zero for a type without neighbours.
+    /// `[nodes, types, padded in]`; zero for a type without neighbours.
     fn pool(&self, states: &Tensor, block: &Neighbours, totals: &Tensor) -> Tensor {
         let Some(before_max) = &self.before_max else {
             return weighted_sums(states, &block.positions, &(&block.weights / totals.clamp_min(1e-9)));
         };
         // Nothing is negative after the ReLU, so empty slots can read a last row of zeros.
-        let table = with_ones(&states.mm(before_max).relu()).constant_pad_nd([0, 0, 0, 1]);
+        let table = with_ones(&states.mm(&before_max.to_kind(states.kind())).relu()).constant_pad_nd([0, 0, 0, 1]);
         maxima(&table, &block.positions.masked_fill(&block.weights.eq(0.0), rows(states)))
     }
 }

@@ -19,6 +19,8 @@ use crate::tensors::{rows, with_ones};
 
 /// After training, a node reads this many neighbours of each type, evenly spread over all that it has.
 const FINAL_FANOUT: i64 = 48;
+/// On a GPU, narrower layers wait for their launches and not for their arithmetic.
+const MIN_WIDTH_FOR_BF16: i64 = 512;
 const FINAL_NODES_PER_BATCH: i64 = 2048;
 
 /// How the neighbours of one edge type become one vector.
@@ -90,10 +92,11 @@ impl Network {
             blocks.push(block);
         }
         let mut states = if inputs.are_fixed() && self.only_pools() { inputs.all() } else { inputs.of(&nodes) };
+        let halves = seeds.device().is_cuda() && self.architecture.hidden >= MIN_WIDTH_FOR_BF16;
         for (level, block) in blocks.iter().rev().enumerate() {
-            states = self.apply(level, &states, block);
+            states = self.apply(level, &states, block, if halves { Kind::BFloat16 } else { Kind::Float });
         }
-        states
+        states.to_kind(Kind::Float)
     }
 
     /// `[nodes, output]`, layer by layer and without chance.
@@ -105,10 +108,10 @@ impl Network {
             let batch = |nodes: &Tensor| {
                 let mut block = graph.sample(nodes, FINAL_FANOUT, Draw::Even);
                 if self.only_pools() {
-                    return self.apply(level, &states, &block);
+                    return self.apply(level, &states, &block, Kind::Float);
                 }
                 let needed = block.renumber(graph.nodes());
-                self.apply(level, &states.index_select(0, &needed), &block)
+                self.apply(level, &states.index_select(0, &needed), &block, Kind::Float)
             };
             states = Tensor::cat(&nodes.split(FINAL_NODES_PER_BATCH, 0).iter().map(batch).collect::<Vec<_>>(), 0);
         }
@@ -121,9 +124,9 @@ impl Network {
     }
 
     /// Every layer's input ends in a column of ones.
-    fn apply(&self, level: usize, states: &Tensor, block: &Neighbours) -> Tensor {
+    fn apply(&self, level: usize, states: &Tensor, block: &Neighbours, precision: Kind) -> Tensor {
         let mut output = match &self.layers[level] {
-            Layer::Sage(layer) => layer.forward(states, block),
+            Layer::Sage(layer) => layer.forward(states, block, precision),
             Layer::Attention(layer) => layer.forward(states, block),
         };
         if level + 1 == self.layers.len() {

@@ -54,7 +54,7 @@ impl Setup {
 }
 
 fn affine(weights: &Tensor, vector: &Tensor) -> Tensor {
-    vector.matmul(&weights.slice(0, 0, -1, 1)) + weights.get(-1)
+    vector.matmul(&weights.narrow(0, 0, rows(vector))) + weights.get(-1)
 }
 
 fn softmax_sum(scores: impl Iterator<Item = Tensor>, vectors: &[Tensor]) -> Tensor {
