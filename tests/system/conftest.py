@@ -1,0 +1,58 @@
+"""A trained sample shop, shared by the tests that run the built binaries."""
+
+import json
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+BIN = Path(os.environ.get("STANDIN_BIN") or Path(__file__).parents[2] / "target/release").resolve()
+
+
+class Shop:
+    """A private home with its own Postgres. `files` holds the sample's input."""
+
+    def __init__(self, folder):
+        self.home = folder / "home"
+        self.files = folder / "sample"
+        # A developer's own settings must not point a test at their database.
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("STANDIN_", "PG", "DATABASE_URL"))}
+        self.env = inherited | {"STANDIN_HOME": str(self.home), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(self, *args, env=None):
+        """Runs `standin`, requires success, and returns the finished process with its output as text."""
+        done = subprocess.run(
+            [BIN / "standin", *map(str, args)], env=self.env | (env or {}), capture_output=True, text=True, timeout=600
+        )
+        assert done.returncode == 0, f"standin {args} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done
+
+    @contextmanager
+    def serve(self, *args, env=None):
+        """Yields the base URL of a service that has loaded the shop."""
+        command = [BIN / "standin", "serve", "--json", "--listen", "127.0.0.1:0", *map(str, args)]
+        with subprocess.Popen(command, env=self.env | (env or {}), stdout=subprocess.PIPE, text=True) as service:
+            try:
+                announcement = service.stdout.readline()
+                assert announcement, f"standin serve exited with {service.wait()}"
+                yield json.loads(announcement)["url"].rstrip("/")
+            finally:
+                service.terminate()
+
+
+@pytest.fixture(scope="session")
+def shop():
+    # Not pytest's folder: a socket's path must be short, and under root Postgres runs as another user.
+    with tempfile.TemporaryDirectory(prefix="standin-") as folder:
+        os.chmod(folder, 0o755)
+        shop = Shop(Path(folder))
+        try:
+            shop.run("sample", shop.files, "--products", 200, "--shoppers", 200)
+            shop.run("import", shop.files)
+            shop.run("train", "--encoder", "none")
+            yield shop
+        finally:
+            shop.run("db", "stop")
