@@ -42,10 +42,10 @@ function modelCard({ version, task, active, held, created_at, report }) {
     html(
       "div",
       { class: "report" },
-      html("div", {}, html("h3", {}, "On held-out data"), figuresTable(figures), notes.map(note)),
-      html("div", {}, html("h3", {}, "Training"), trainingFacts(report)),
+      html("div", { class: "wide" }, html("h3", {}, "On held-out data"), figuresTable(figures), notes.map(note)),
       lossPlot(loss, report.steps),
       calibrationPlot(calibration),
+      html("div", {}, html("h3", {}, "Training"), trainingFacts(report)),
     ),
   );
 }
@@ -62,11 +62,8 @@ function figuresTable(figures) {
     style: method === "model" ? "number ours" : "number",
     cell: (name) => figures[method][name]?.toFixed(3) ?? "–",
   });
-  // The database does not keep the order of a report's keys.
-  const methods = Object.keys(figures).toSorted((a, b) => (b === "model") - (a === "model"));
-  const known = Object.keys(FIGURES).filter((name) => names.includes(name));
-  const columns = [{ heading: "Figure", cell: describe }, ...methods.map(column)];
-  return html("div", { class: "scrolls" }, table("figures", columns, [...new Set([...known, ...names])]));
+  const columns = [{ heading: "Figure", cell: describe }, ...Object.keys(figures).map(column)];
+  return table("listing figures", columns, names);
 }
 
 function trainingFacts({ preset, device, seconds, pairs_per_second, index_recall, data = {} }) {

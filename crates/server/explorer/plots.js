@@ -3,7 +3,7 @@
 import { html, svg } from "./dom.js";
 
 const [WIDTH, HEIGHT] = [420, 240];
-const [LEFT, RIGHT, TOP, BOTTOM] = [64, WIDTH - 20, 10, HEIGHT - 42];
+const [LEFT, RIGHT, TOP, BOTTOM] = [72, WIDTH - 20, 10, HEIGHT - 42];
 
 const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 const percent = (share) => `${short(share * 100)}%`;
@@ -42,7 +42,7 @@ function plot({ title, description, across, up, marks }) {
     ]),
     across.ticks.map((tick) => svg("text", { x: x(tick), y: BOTTOM + 17 }, across.format(tick))),
     svg("text", { x: (LEFT + RIGHT) / 2, y: HEIGHT - 5 }, across.title),
-    svg("text", { transform: `translate(10 ${(TOP + BOTTOM) / 2}) rotate(-90)` }, up.title),
+    svg("text", { transform: `translate(12 ${(TOP + BOTTOM) / 2}) rotate(-90)` }, up.title),
     marks(([first, second]) => [x(first), y(second)]),
   );
   return html("figure", {}, html("h3", {}, title), picture, html("figcaption", { class: "note" }, description));

@@ -92,7 +92,7 @@ const loadSubstitutes = panel("substitutes", async () => {
   if (substitutes.length === 0) return html("p", { class: "empty" }, "Nothing in stock passes these filters.");
   return [
     table("listing", COLUMNS, substitutes),
-    note(`From model ${model}. A confident substitute is good enough to offer unseen. Quantity is the packs that replace one.`),
+    note(`From model ${model}. Confident means good enough to offer unseen. Quantity is how many packs replace one.`),
   ];
 });
 
@@ -101,13 +101,17 @@ const loadRules = panel("rules", async () => {
   const entry = async ({ substitute_id, rule }) => {
     const product = await getProduct(substitute_id);
     const state = badge(RULE_RESULTS[rule], rule === "pin" ? "accent" : "bad");
-    return html("li", {}, state, productName(product), ruleButton("Undo", product, "none"));
+    // The service takes a rule for any id, so a typing mistake would pass unnoticed.
+    const warning = !("available" in product) && badge("No such product");
+    return html("li", {}, state, productName(product), warning, ruleButton("Undo", product, "none"));
   };
   return rules.length > 0 && html("ul", {}, await Promise.all(rules.map(entry)));
 });
 
 function ruleButton(label, product, rule) {
-  const onclick = async ({ currentTarget: button }) => {
+  const onclick = async ({ currentTarget: button, detail: clicks }) => {
+    // The second click of a double click would land on whichever product has moved into this place.
+    if (clicks > 1) return;
     const list = button.closest("#substitutes, #rules");
     const position = [...list.querySelectorAll("button")].indexOf(button);
     if (!(await setRule(product, rule))) return;
