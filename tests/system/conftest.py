@@ -1,4 +1,4 @@
-"""A trained sample shop, shared by the tests that run the built binaries."""
+"""Sample shops, shared by the tests that run the built binaries."""
 
 import json
 import os
@@ -24,9 +24,8 @@ class Shop:
 
     def run(self, *args, env=None):
         """Runs `standin`, requires success, and returns the finished process with its output as text."""
-        done = subprocess.run(
-            [BIN / "standin", *map(str, args)], env=self.env | (env or {}), capture_output=True, text=True, timeout=600
-        )
+        command, env = [BIN / "standin", *map(str, args)], self.env | (env or {})
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600, check=False)
         assert done.returncode == 0, f"standin {args} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
         return done
 
@@ -56,3 +55,11 @@ def shop():
             yield shop
         finally:
             shop.run("db", "stop")
+
+
+@pytest.fixture
+def tiny_shop(tmp_path):
+    """The files of a shop that trains in seconds. Nothing is imported, so a test brings its own DATABASE_URL."""
+    shop = Shop(tmp_path)
+    shop.run("sample", shop.files, "--products", 40, "--shoppers", 10)
+    return shop
