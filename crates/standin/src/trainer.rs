@@ -27,6 +27,10 @@ fn command(context: &Context, arguments: Vec<OsString>) -> Command {
     let mut command = Command::new(beside_us.unwrap_or(PROGRAM.into()));
     let flags = [("--json", context.json), ("--sample", context.database.sample)];
     command.args(arguments).args(flags.into_iter().filter(|&(_, set)| set).map(|(flag, _)| flag));
+    // OpenMP's idle threads spin for long by default, which makes training several times slower on a busy machine.
+    if env::var_os("OMP_WAIT_POLICY").or(env::var_os("GOMP_SPINCOUNT")).is_none() {
+        command.env("GOMP_SPINCOUNT", "2000");
+    }
     // Not as arguments, which every user of the machine can see.
     command.envs(context.database.database_url.iter().map(|url| ("DATABASE_URL", url)));
     command.envs(context.database.home.iter().map(|home| ("STANDIN_HOME", home)));

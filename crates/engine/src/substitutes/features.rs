@@ -45,7 +45,7 @@ pub(super) mod at {
     pub const SAME_HEAD_WORD: usize = 2 * SHARES;
     pub const PRICE_GAP: usize = SAME_HEAD_WORD + 1;
     pub const SIZE_GAP: usize = SAME_HEAD_WORD + 2;
-    pub const PROFILES: usize = SAME_HEAD_WORD + 7;
+    pub const PROFILES: usize = SAME_HEAD_WORD + 6;
 }
 
 pub const FEATURES: usize = at::PROFILES + 2 * PROFILE_WIDTH;
@@ -152,7 +152,7 @@ impl Evidence<'_> {
             against(&content.words[product]),
             against(&content.categories[product]),
             brand.map_or(0.0, among_neighbours),
-            dot(&embeddings[query], &embeddings[product]) * (1.0 - crate::knobs()[23]),
+            dot(&embeddings[query], &embeddings[product]),
         ]
     }
 
@@ -176,8 +176,6 @@ impl Evidence<'_> {
             log_price_ratio,
             closeness(query, product),
             closeness(product, query),
-            // Shops tend to number the products of one line together.
-            rough_ln(query.abs_diff(product) as f32) * (1.0 - crate::knobs()[26]),
         ]
     }
 }

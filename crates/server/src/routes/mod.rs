@@ -1,6 +1,7 @@
 //! Every route, with the access that it needs.
 
 mod browse;
+mod explorer;
 mod openapi;
 mod scores;
 mod status;
@@ -51,6 +52,8 @@ pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router 
         ("/models", Read, get(status::models)),
         ("/metrics", Read, get(status::metrics)),
         ("/openapi.json", Read, get(openapi::document)),
+        ("/", Open, get(explorer::page)),
+        ("/explorer/{name}", Open, get(explorer::file)),
         ("/healthz", Open, get(status::healthz)),
         ("/readyz", Open, get(status::readyz)),
     ];

@@ -149,3 +149,24 @@ impl Bert {
         unit_rows(&if self.pools_first_token { states.select(1, 0) } else { states.mean_dim(1, false, Kind::Float) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::encoders::DEFAULT_TITLE_ENCODER;
+
+    /// The fixture holds what sentence-transformers makes of each text. The last one is cut at the model's length.
+    #[test]
+    fn vectors_equal_those_of_sentence_transformers() {
+        let expected: Vec<(String, Vec<f32>)> = serde_json::from_str(include_str!("../../../../tests/fixtures/minilm.json")).unwrap();
+        let texts: Vec<_> = expected.iter().map(|(text, _)| text.as_str()).collect();
+        let from_hub = ModelFiles::named(DEFAULT_TITLE_ENCODER, "--encoder");
+        let vectors = Bert::load(&from_hub, Device::Cpu).unwrap().encode(&texts).unwrap();
+        for (vector, (text, expected)) in vectors.iter().zip_eq(&expected) {
+            assert!(vector.iter().zip_eq(expected).all(|(ours, theirs)| (ours - theirs).abs() < 1e-4), "{text}");
+        }
+        let folder = from_hub.path("config.json").unwrap().with_file_name("");
+        let from_folder = Bert::load(&ModelFiles::named(folder.to_str().unwrap(), "--encoder"), Device::Cpu).unwrap();
+        assert_eq!(from_folder.encode(&texts).unwrap(), vectors);
+    }
+}

@@ -20,8 +20,8 @@ use crate::{
     tensors::indices,
 };
 
-const MAX_FOLDS: u64 = 6;
-const MAX_QUERIES: usize = 70_000;
+const MAX_FOLDS: u64 = 8;
+const MAX_QUERIES: usize = 45_000;
 /// Each query costs a scan of the catalog, so a large one gets fewer.
 const MAX_SCANNED: usize = 12_000_000_000;
 /// With fewer hidden substitutes among the candidates, the formula does better.
@@ -82,7 +82,7 @@ fn examples(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) ->
     let wanted = MAX_QUERIES.min(MAX_SCANNED / known.products);
     let bar = progress::bar("Collecting the ranker's examples", MAX_FOLDS as usize);
     let mut all = Vec::new();
-    for fold in 0..MAX_FOLDS + standin_engine::knobs()[27] as u64 {
+    for fold in 0..MAX_FOLDS {
         let random = |query: u32| SmallRng::seed_from_u64(seed ^ split.hash(query) ^ fold);
         let has_hidden =
             |query: u32| known.labels[query].iter().any(|&other| split.is_hidden_in_fold(query, other, fold));

@@ -7,10 +7,10 @@ use standin_core::{Product, short_digest};
 
 /// In hundredths: what only the report may see, and what the network leaves to the ranker.
 const HELD_OUT: Shares = Shares { pairs: 0..5, products: 0..2 };
-const FOR_RANKER: Shares = Shares { pairs: 5..65, products: 2..26 };
+const FOR_RANKER: Shares = Shares { pairs: 5..45, products: 2..20 };
 /// Each of the ranker's folds hides one in this many of its pairs, and of its products.
-const PAIRS_PER_HIDDEN: u64 = 6;
-const PRODUCTS_PER_HIDDEN: u64 = 4;
+const PAIRS_PER_HIDDEN: u64 = 4;
+const PRODUCTS_PER_HIDDEN: u64 = 3;
 /// The share of all pairs that a fold hides.
 pub const FOLD_PAIR_SHARE: f32 =
     (FOR_RANKER.pairs.end - FOR_RANKER.pairs.start) as f32 / 100.0 / PAIRS_PER_HIDDEN as f32;

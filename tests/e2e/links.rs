@@ -1,0 +1,70 @@
+//! Purchase probabilities.
+
+use itertools::Itertools;
+use rand::prelude::*;
+use serde_json::{Value, json};
+
+use crate::harness::{Service, Site, ids};
+
+fn all_probabilities(service: &Service, user_id: &str, products: &[String]) -> Vec<f64> {
+    let reply = service.post("/score", json!({"user_id": user_id, "product_ids": products})).ok();
+    reply["scores"].as_array().unwrap().iter().map(|score| score["probability"].as_f64().unwrap()).collect()
+}
+
+#[test]
+fn every_route_gives_the_same_probability_and_they_add_up_to_a_basket() {
+    let site = Site::with_trained_sample();
+    let service = site.serve();
+    let products = (1..=300).map(|number| format!("P{number:08}")).collect_vec();
+    for user_id in ["shopper-1", "shopper-2", "stranger"] {
+        let probabilities = all_probabilities(&service, user_id, &products);
+        assert!((1.5..9.0).contains(&probabilities.iter().sum::<f64>()), "{user_id}");
+        for entry in service.get(&format!("/recommendations/{user_id}")).ok()["products"].as_array().unwrap() {
+            let id = entry["product_id"].as_str().unwrap();
+            assert_eq!(entry["probability"], service.probability(user_id, id));
+            assert_eq!(entry["probability"], probabilities[products.iter().position(|other| other == id).unwrap()]);
+        }
+    }
+    let new = service.get("/recommendations/shopper-1?new_only=true").ok();
+    assert!(new["products"].as_array().unwrap().iter().all(|entry| entry["bought_before"] == false));
+
+    let report = &service.get("/models").ok()["models"][0]["report"];
+    let figure = |method: &str, name: &str| report["figures"][method][name].as_f64().unwrap();
+    assert!(figure("model", "new_auc") > figure("buy again", "new_auc") + 0.1);
+    assert!((0.85..1.15).contains(&figure("model", "repeat_calibration")));
+}
+
+fn train_on(site: &Site, header: &str, rows: impl IntoIterator<Item = String>) -> Value {
+    site.import("events.csv", &format!("{header}\n{}", rows.into_iter().join("\n")));
+    site.ok(&["train", "links", "--json"]).json()["links"].clone()
+}
+
+#[test]
+fn random_purchases_cannot_be_predicted_from_the_views_just_before_them() {
+    let random = &mut StdRng::seed_from_u64(3);
+    let rows = itertools::iproduct!(0..500, 0..8, 0..3).flat_map(|(shopper, week, _)| {
+        let (time, product) = (1_735_689_600 + week * 604_800 + shopper * 1000, random.random_range(0..400));
+        [format!("{shopper},,{},view,{product}", time - 5), format!("{shopper},{shopper}-{week},{time},purchase,{product}")]
+    });
+    let report = train_on(&Site::new(), "user_id,order_id,timestamp,event,product_id", rows);
+    let auc = report["figures"]["model"]["new_auc"].as_f64().unwrap();
+    assert!((0.45..0.55).contains(&auc), "{auc}");
+}
+
+#[test]
+fn a_log_without_dates_learns_habits_and_ignores_returns() {
+    let (site, random) = (Site::new(), &mut StdRng::seed_from_u64(4));
+    site.import("products.csv", "product_id\nunsold\n");
+    let rows = itertools::iproduct!(0..200, 1..=6).filter(|(shopper, order)| *shopper > 20 || *order == 1).flat_map(|(shopper, order)| {
+        let habit = random.random_bool(0.8).then(|| format!("{shopper},{order},habit-{},1", shopper % 10));
+        [format!("{shopper},{order},whim-{},1", random.random_range(0..100)), format!("{shopper},{order},returned,-1")].into_iter().chain(habit)
+    });
+    train_on(&site, "user_id,order_number,product_id,quantity", rows);
+    let service = site.serve();
+    let habits = (30..130).map(|shopper| service.probability(&shopper.to_string(), &format!("habit-{}", shopper % 10)));
+    assert!((70.0..90.0).contains(&habits.sum::<f64>()));
+    assert_eq!(service.get("/score?user_id=50&product_id=returned").ok()["bought_before"], false);
+    assert!(["returned", "unsold"].iter().all(|id| service.probability("50", id) < 0.02));
+    assert!(ids(&service.get("/recommendations/stranger?k=5").ok()["products"]).iter().all(|id| id.starts_with("habit")));
+    assert!((0.5..4.0).contains(&all_probabilities(&service, "3", &site.sql("SELECT product_id FROM products").lines().map(String::from).collect_vec()).iter().sum::<f64>()));
+}

@@ -1,0 +1,37 @@
+//! What a released version stored must open in every later one. A fixture is never changed: a new format adds one.
+
+use std::fs::{self, File};
+
+use flate2::read::GzDecoder;
+use serde_json::Value;
+
+use crate::harness::{Site, fixture};
+
+/// Numbers may differ in their last digits between processors.
+fn is_close(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-4,
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b)),
+        (Value::Object(now), Value::Object(then)) => then.iter().all(|(name, then)| now.get(name).is_some_and(|now| is_close(now, then))),
+        _ => a == b,
+    }
+}
+
+#[test]
+fn a_database_of_format_1_migrates_and_gives_the_same_answers() {
+    let site = Site::new();
+    site.ok(&["db", "migrate"]);
+    site.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+    site.write("dump.sql", std::io::read_to_string(GzDecoder::new(File::open(fixture("format-1/dump.sql.gz")).unwrap())).unwrap());
+    assert!(site.client("psql").args(["-Xq", "-v", "ON_ERROR_STOP=1", "-o", "/dev/null", "-f"]).arg(site.path("dump.sql")).status().unwrap().success());
+    site.ok(&["db", "migrate"]);
+
+    let service = site.serve();
+    let expected: Value = serde_json::from_slice(&fs::read(fixture("format-1/answers.json")).unwrap()).unwrap();
+    for (path, then) in expected.as_object().unwrap() {
+        let now = service.get(path).ok();
+        assert!(is_close(&now, then), "{path}: {now}");
+    }
+    site.ok(&["import", &fixture("format-1/events.csv")]).says(&["0 events"]);
+    site.ok(&["train", "--refresh"]).says(&["is active"]);
+}
