@@ -23,11 +23,11 @@ INPUT_WIDTH, FANOUT, STEPS = 100, 10, 1000
 SETTINGS = [(256, 32, 512), (1024, 128, 512), (1024, 128, 4096)]
 
 
-def standin(*arguments: object) -> Any:
+def standin(*arguments: object) -> dict[str, Any]:
     libraries = Path(torch.__file__).parent / "lib"
     command = [sys.argv[1], *map(str, arguments), "--device=cuda", "--encoder=none"]
     environment = {**os.environ, "LD_LIBRARY_PATH": f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
-    return json.loads(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)
+    return dict(json.loads(subprocess.check_output(command, env=environment)))
 
 
 class Peer:

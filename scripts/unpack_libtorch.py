@@ -1,4 +1,4 @@
-"""Unpacks the parts of PyTorch's wheels that a CPU build of the trainer needs.
+"""Unpacks the parts of PyTorch's wheels that a CPU build of the trainer needs, and their licences.
 
 usage: unpack_libtorch.py DESTINATION WHEEL...
 """
@@ -18,4 +18,5 @@ NEEDED = (
 
 for path in sys.argv[2:]:
     with ZipFile(path) as wheel:
-        wheel.extractall(sys.argv[1], [name for name in wheel.namelist() if name.startswith(NEEDED)])
+        wanted = [name for name in wheel.namelist() if name.startswith(NEEDED) or ".dist-info/licenses/" in name]
+        wheel.extractall(sys.argv[1], wanted)

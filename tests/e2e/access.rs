@@ -9,12 +9,17 @@ use nix::sys::signal::Signal;
 
 use crate::harness::{Service, Site, eventually};
 
-const KEYS: [(&str, &str); 3] = [("STANDIN_PUBLIC_KEY", "widget-secret"), ("STANDIN_READ_KEY", "read-secret"), ("STANDIN_WRITE_KEY", "write-secret")];
+const KEYS: [(&str, &str); 3] = [
+    ("STANDIN_PUBLIC_KEY", "widget-secret"),
+    ("STANDIN_READ_KEY", "read-secret"),
+    ("STANDIN_WRITE_KEY", "write-secret"),
+];
 
 #[test]
 fn each_key_opens_its_own_routes_and_is_never_logged() {
     let site = Site::with_trained_sample();
-    let service = site.start(site.command(&["serve", "--allow-origin", "https://shop.example"]).envs(KEYS).env("RUST_LOG", "trace"));
+    let service = site
+        .start(site.command(&["serve", "--allow-origin", "https://shop.example"]).envs(KEYS).env("RUST_LOG", "trace"));
     let personal = r#"{"queries": [{"product_id": "P00000001", "user_id": "u"}]}"#;
     let routes = [
         (0, "GET", "/healthz", ""),
@@ -27,7 +32,8 @@ fn each_key_opens_its_own_routes_and_is_never_logged() {
         (2, "GET", "/score?user_id=u&product_id=P00000001", ""),
         (3, "DELETE", "/users/u", ""),
     ];
-    let reads = ["/recommendations/u", "/rules", "/products", "/stores", "/models", "/metrics", "/openapi.json"].map(|path| (2, "GET", path, ""));
+    let reads = ["/recommendations/u", "/rules", "/products", "/stores", "/models", "/metrics", "/openapi.json"]
+        .map(|path| (2, "GET", path, ""));
     let writes = ["/products", "/events", "/stock", "/feedback", "/rules"].map(|path| (3, "POST", path, "[]"));
     for (needed, method, path, body) in routes.into_iter().chain(reads).chain(writes) {
         for (level, key) in ["wrong"].into_iter().chain(KEYS.map(|key| key.1)).enumerate() {
@@ -36,7 +42,14 @@ fn each_key_opens_its_own_routes_and_is_never_logged() {
             assert_eq!(status, if level >= needed { 200 } else { refusal }, "{method} {path} with {key}");
         }
     }
-    let preflight = |origin| service.send("OPTIONS", "/substitutes/P00000001", &[("origin", origin), ("access-control-request-method", "GET")], "");
+    let preflight = |origin| {
+        service.send(
+            "OPTIONS",
+            "/substitutes/P00000001",
+            &[("origin", origin), ("access-control-request-method", "GET")],
+            "",
+        )
+    };
     assert_eq!(preflight("https://shop.example").headers["access-control-allow-origin"], "https://shop.example");
     assert!(!preflight("https://other.example").headers.contains_key("access-control-allow-origin"));
     assert!(!site.read("log").contains("-secret"));
@@ -47,7 +60,12 @@ fn without_keys_it_serves_this_machine_and_no_foreign_page() {
     let site = Site::with_trained_sample();
     site.fails(&["serve", "--listen", "0.0.0.0:0"]).says(&["no key is set", "--allow-anyone-without-keys"]);
     let service = site.serve();
-    for foreign in [("origin", "https://other.example"), ("origin", "null"), ("host", "rebound.example"), ("sec-fetch-site", "cross-site")] {
+    for foreign in [
+        ("origin", "https://other.example"),
+        ("origin", "null"),
+        ("host", "rebound.example"),
+        ("sec-fetch-site", "cross-site"),
+    ] {
         service.send("GET", "/recommendations/shopper-1", &[foreign], "").is_error(403, "forbidden", "without keys");
         service.send("POST", "/rules", &[foreign], "[]").is_error(403, "forbidden", "without keys");
     }

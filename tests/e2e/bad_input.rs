@@ -76,14 +76,21 @@ fn an_unusable_database_is_explained_without_its_password() {
     let free_port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     for command in ["serve", "train"] {
         let mut command = site.command(&[command]);
-        command.env("DATABASE_URL", format!("postgres://shop:sesame@{free_port}/shop")).env("STANDIN_LISTEN", "127.0.0.1:0");
+        command
+            .env("DATABASE_URL", format!("postgres://shop:sesame@{free_port}/shop"))
+            .env("STANDIN_LISTEN", "127.0.0.1:0");
         let ran = Ran::from(command.output().unwrap());
-        assert!(ran.code == Some(1) && !ran.says(&["cannot reach the database", "DATABASE_URL"]).text.contains("sesame"));
+        assert!(
+            ran.code == Some(1) && !ran.says(&["cannot reach the database", "DATABASE_URL"]).text.contains("sesame")
+        );
     }
 
     site.ok(&["db", "migrate"]);
     site.sql("CREATE DATABASE external");
-    let url = format!("postgres://standin@{}/external", crate::harness::encoded(site.path("home/postgres").to_str().unwrap()));
+    let url = format!(
+        "postgres://standin@{}/external",
+        crate::harness::encoded(site.path("home/postgres").to_str().unwrap())
+    );
     site.fails(&["serve", "--listen", "127.0.0.1:0", "--database-url", &url]).says(&["standin db migrate"]);
 
     site.ok(&["db", "stop"]);

@@ -20,7 +20,10 @@ fn an_absent_column_keeps_its_value_and_a_blank_cell_clears_it() {
     let site = Site::new();
     site.import("a.csv", "product_id,title,brand,price,tags\na,Tea,Alder,2,Hot|BIO\n");
     site.import("b.csv", "product_id,brand,price\na,,3\n");
-    assert_eq!(site.sql("SELECT title, brand IS NULL, price, tags, allergens IS NULL FROM products"), "Tea|t|3|{bio,hot}|t");
+    assert_eq!(
+        site.sql("SELECT title, brand IS NULL, price, tags, allergens IS NULL FROM products"),
+        "Tea|t|3|{bio,hot}|t"
+    );
 }
 
 #[test]
@@ -40,7 +43,12 @@ fn lines_add_up_within_a_file_and_overlapping_files_count_once() {
 #[test]
 fn a_nightly_catalog_retires_what_it_lacks_unless_it_is_cut_short() {
     let site = Site::new();
-    let catalog = |first: u32, extra: &str| site.write("catalog.csv", format!("product_id,price\n{}\n{extra}", (first..20).map(|id| format!("{id},1")).join("\n")));
+    let catalog = |first: u32, extra: &str| {
+        site.write(
+            "catalog.csv",
+            format!("product_id,price\n{}\n{extra}", (first..20).map(|id| format!("{id},1")).join("\n")),
+        )
+    };
     let retired = || site.sql("SELECT product_id FROM products WHERE status = 'retired' ORDER BY 1");
     catalog(0, "");
     site.ok(&["import", "catalog.csv", "--replace"]);
@@ -64,10 +72,17 @@ fn a_nightly_catalog_retires_what_it_lacks_unless_it_is_cut_short() {
 #[test]
 fn newer_stock_wins_and_a_full_feed_unstocks_what_it_lacks() {
     let site = Site::new();
-    let stocked = || site.sql("SELECT string_agg(store_id || product_id, ' ' ORDER BY store_id, product_id) FROM stock WHERE in_stock");
+    let stocked = || {
+        site.sql(
+            "SELECT string_agg(store_id || product_id, ' ' ORDER BY store_id, product_id) FROM stock WHERE in_stock",
+        )
+    };
     site.write("night.csv", "store_id,product_id,quantity,price\nn,a,5,2\nn,b,5,2\nn,c,5,2\ns,c,5,2\n");
     site.ok(&["import", "night.csv", "--as-of", "2025-06-01T02:00:00Z"]);
-    site.import("picker.csv", "store_id,product_id,in_stock,updated_at\nn,a,no,2025-06-02T09:00:00Z\nn,d,yes,2025-06-02T09:00:00Z\n");
+    site.import(
+        "picker.csv",
+        "store_id,product_id,in_stock,updated_at\nn,a,no,2025-06-02T09:00:00Z\nn,d,yes,2025-06-02T09:00:00Z\n",
+    );
     site.write("night.csv", "store_id,product_id,quantity\nn,a,5\nn,b,5\n");
     site.ok(&["import", "night.csv", "--replace", "--as-of", "2025-06-02T02:00:00Z"]);
     assert_eq!(stocked(), "nb nd sc");

@@ -5,7 +5,9 @@ use crate::harness::Site;
 /// Each product's id, group, title, category and price, and whether it can be offered.
 fn catalog(site: &Site) -> Vec<String> {
     let offered = "coalesce(published, true) AND coalesce(in_stock, true)";
-    let query = format!("SELECT product_id, group_id, title, category, p.price, {offered} FROM products p LEFT JOIN stock USING (product_id) ORDER BY 1");
+    let query = format!(
+        "SELECT product_id, group_id, title, category, p.price, {offered} FROM products p LEFT JOIN stock USING (product_id) ORDER BY 1"
+    );
     site.sql(&query).lines().map(String::from).collect()
 }
 
@@ -44,7 +46,12 @@ Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem 
 #3,buyer@example.com,paid,2025-06-03 15:30:00 -0400,1,Cap,5,,,2025-06-04 09:00:00 -0400
 ";
     site.import("orders.csv", orders).says(&["matches no product: 1"]);
-    let expected_events = ["001|purchase|#1|1|t", "tee/M/Red|purchase|#1|2|t", "cap/Default Title|purchase|#2|1|f", "cap/Default Title|purchase|#3|0|t"];
+    let expected_events = [
+        "001|purchase|#1|1|t",
+        "tee/M/Red|purchase|#1|2|t",
+        "cap/Default Title|purchase|#2|1|f",
+        "cap/Default Title|purchase|#3|0|t",
+    ];
     assert_eq!(events(&site), expected_events);
     assert_eq!(catalog(&site), expected);
     assert_eq!(site.sql("SELECT count(*) FROM shoppers"), "1");
@@ -58,7 +65,10 @@ fn shopify_with_its_newer_headers() {
     let file = "Title,URL handle,Product category,Type,Published on online store,Status,SKU,Option1 value,Price,Inventory quantity
 Tee,tee,Apparel > Tops,,TRUE,Active,t-s,S,10,\n,tee,,,,,t-m,M,10,0\nCap,cap,,Hats,TRUE,Draft,c,,5,3\n";
     site.import("products.csv", file);
-    assert_eq!(catalog(&site), ["c|cap|Cap|Hats|5|f", "t-m|tee|Tee - M|Apparel > Tops|10|f", "t-s|tee|Tee - S|Apparel > Tops|10|t"]);
+    assert_eq!(
+        catalog(&site),
+        ["c|cap|Cap|Hats|5|f", "t-m|tee|Tee - M|Apparel > Tops|10|f", "t-s|tee|Tee - S|Apparel > Tops|10|t"]
+    );
 }
 
 #[test]
@@ -72,7 +82,10 @@ fn woocommerce_variations_take_after_their_parent() {
 5,simple,cap,Cap,1,visible,0,,5,Hats,
 "#;
     site.import("woo.csv", file);
-    assert_eq!(catalog(&site), ["2|tee|Tee - Red|Clothing > Tops|8|t", "cap||Cap|Hats|5|f", "set||Set|Clothing||f", "song||Song|Music|3|f"]);
+    assert_eq!(
+        catalog(&site),
+        ["2|tee|Tee - Red|Clothing > Tops|8|t", "cap||Cap|Hats|5|f", "set||Set|Clothing||f", "song||Song|Music|3|f"]
+    );
 }
 
 #[test]
@@ -94,10 +107,16 @@ fn google_merchant_feeds() {
     let site = Site::new();
     let item = "<g:id>a</g:id><title><![CDATA[Tea]]> &amp; Co</title><g:shipping><g:price>4 USD</g:price></g:shipping>\
                 <g:price>15.00 USD</g:price><g:availability>out of stock</g:availability><g:item_group_id>g</g:item_group_id>";
-    site.import("feed.xml", &format!("<rss xmlns:g=\"urn:g\"><channel><title>Feed</title><item>{item}</item></channel></rss>"));
+    site.import(
+        "feed.xml",
+        &format!("<rss xmlns:g=\"urn:g\"><channel><title>Feed</title><item>{item}</item></channel></rss>"),
+    );
     site.import("feed.tsv", "id\ttitle\timage link\tavailability\tprice\tproduct type\nb\tMug\thttps://shop.example/b.jpg\tin_stock\t3.50 EUR\tHome > Cups\n");
     assert_eq!(catalog(&site), ["a|g|Tea & Co||15|f", "b||Mug|Home > Cups|3.5|t"]);
-    site.import("local.tsv", "store_code\tid\tavailability\tquantity\tprice\nnorth\ta\tlimited availability\t1\t14.00 USD\n");
+    site.import(
+        "local.tsv",
+        "store_code\tid\tavailability\tquantity\tprice\nnorth\ta\tlimited availability\t1\t14.00 USD\n",
+    );
     assert_eq!(site.sql("SELECT product_id, in_stock, price FROM stock WHERE store_id = 'north'"), "a|t|14");
 }
 
@@ -113,20 +132,32 @@ fn analytics_and_research_logs() {
     site.import("rocket.csv", "timestamp,visitorid,event,itemid,transactionid\n1748791800000,7,addtocart,d,\n");
     let rees46 = "event_time,event_type,product_id,category_id,category_code,brand,price,user_id,user_session\n2019-10-01 00:00:00 UTC,view,e,9,home.cups,alder,7,8,s\n";
     site.import("rees46.csv", rees46);
-    assert_eq!(events(&site), ["a|purchase|T|2|t", "b|purchase|T|1|t", "a|view||1|t", "c|purchase||1|t", "d|cart||1|t", "e|view||1|t"]);
-    assert_eq!(catalog(&site), ["a||Tea|Hot > Leaf|2.5|t", "b|||||t", "c|||home > cups|4|t", "d|||||t", "e|||home > cups|7|t"]);
+    assert_eq!(
+        events(&site),
+        ["a|purchase|T|2|t", "b|purchase|T|1|t", "a|view||1|t", "c|purchase||1|t", "d|cart||1|t", "e|view||1|t"]
+    );
+    assert_eq!(
+        catalog(&site),
+        ["a||Tea|Hot > Leaf|2.5|t", "b|||||t", "c|||home > cups|4|t", "d|||||t", "e|||home > cups|7|t"]
+    );
 }
 
 #[test]
 fn instacart_files_are_joined() {
     let site = Site::new();
     site.write("shop/orders.csv", "order_id,user_id,eval_set,order_number,order_dow\n10,1,prior,1,0\n11,1,test,2,0\n");
-    site.write("shop/order_products__prior.csv", "order_id,product_id,add_to_cart_order,reordered\n10,5,1,0\n99,5,1,0\n");
+    site.write(
+        "shop/order_products__prior.csv",
+        "order_id,product_id,add_to_cart_order,reordered\n10,5,1,0\n99,5,1,0\n",
+    );
     site.write("shop/products.csv", "product_id,product_name,aisle_id,department_id\n5,Oolong,3,7\n");
     site.write("shop/aisles.csv", "aisle_id,aisle\n3,tea\n");
     site.write("shop/departments.csv", "department_id,department\n7,beverages\n");
     site.ok(&["import", "shop"]).says(&["not in the file of orders: 1"]);
-    assert_eq!((catalog(&site), events(&site)), (vec!["5||Oolong|beverages > tea||t".into()], vec!["5|purchase|10|1|t".into()]));
+    assert_eq!(
+        (catalog(&site), events(&site)),
+        (vec!["5||Oolong|beverages > tea||t".into()], vec!["5|purchase|10|1|t".into()])
+    );
 }
 
 #[test]
@@ -135,6 +166,10 @@ fn an_order_file_supplies_the_usual_title_and_price() {
     let file = "InvoiceNo,StockCode,Description,Quantity,InvoiceDate,UnitPrice,CustomerID
 1,a,TEAPOT,1,2011-01-01,4.95,17850.0\n2,a,TEAPOT,1,2011-01-02,4.95,\n3,a,TEA POT,9,2011-01-03,3.5,
 4,a,damaged,-1,2011-01-04,0,\n5,a,damaged,-1,2011-01-04,0,\n6,a,damaged,-1,2011-01-04,0,\n7,b,Bad debt,1,2011-01-05,-110,\n";
-    site.import("retail.csv", file).says(&["3 returns or cancellations", "6 rows without a customer", "1 customers who bought"]);
+    site.import("retail.csv", file).says(&[
+        "3 returns or cancellations",
+        "6 rows without a customer",
+        "1 customers who bought",
+    ]);
     assert_eq!(catalog(&site), ["a||TEAPOT||4.95|t", "b||Bad debt|||t"]);
 }

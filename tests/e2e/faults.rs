@@ -14,7 +14,12 @@ use serde_json::{Value, json};
 use crate::harness::{Service, Site, eventually};
 
 fn answers(service: &Service) -> Vec<String> {
-    let paths = (1..=20).flat_map(|n| [format!("/substitutes/P{n:08}?k=300&user_id=shopper-{n}"), format!("/recommendations/shopper-{n}?k=300&store_id=north")]);
+    let paths = (1..=20).flat_map(|n| {
+        [
+            format!("/substitutes/P{n:08}?k=300&user_id=shopper-{n}"),
+            format!("/recommendations/shopper-{n}?k=300&store_id=north"),
+        ]
+    });
     paths.chain(["/substitutes/new-3?k=300".into(), "/rules".into()]).map(|path| service.get(&path).text).collect()
 }
 
@@ -71,7 +76,9 @@ fn reads_outlive_the_database_and_a_replica_catches_up_on_all_that_it_missed() {
 fn hold(site: &Site, statement: &str) -> Child {
     let mut session = site.client("psql").arg("-Xq").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
     writeln!(session.stdin.as_mut().unwrap(), "BEGIN; {statement}; SET application_name = holder;").unwrap();
-    eventually("the lock is held", || site.sql("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'holder'") == "1");
+    eventually("the lock is held", || {
+        site.sql("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'holder'") == "1"
+    });
     session
 }
 
@@ -101,7 +108,9 @@ fn a_write_that_started_first_and_commits_last_is_not_missed() {
 fn an_import_or_training_that_is_killed_at_its_last_step_leaves_nothing() {
     let site = Site::with_trained_sample();
     site.write("more.csv", "user_id,product_id,order_number\nu,new,1\n");
-    let stored = || site.sql("SELECT (SELECT count(*) FROM products), (SELECT count(*) FROM events), count(*), max(version) FROM model_chunks");
+    let stored = || {
+        site.sql("SELECT (SELECT count(*) FROM products), (SELECT count(*) FROM events), count(*), max(version) FROM model_chunks")
+    };
     let before = stored();
     for command in [&["import", "more.csv"][..], &["train", "--refresh"]] {
         let holder = hold(&site, "SELECT FROM installation FOR UPDATE");
@@ -109,7 +118,9 @@ fn an_import_or_training_that_is_killed_at_its_last_step_leaves_nothing() {
         wait_for_a_blocked_query(&site);
         kill(process);
         kill(holder);
-        eventually("both sessions end", || site.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = 'shop' AND backend_xid IS NOT NULL") == "0");
+        eventually("both sessions end", || {
+            site.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = 'shop' AND backend_xid IS NOT NULL") == "0"
+        });
         assert_eq!(stored(), before);
     }
     assert_eq!(site.serve().state("substitutes"), 1);
@@ -155,7 +166,9 @@ fn swaps_under_load_fail_nothing_mix_nothing_and_keep_memory_flat() {
 
     let (done, mut memory) = (AtomicBool::new(false), Vec::new());
     thread::scope(|scope| {
-        scope.spawn(|| (0..100_000).take_while(|_| !done.load(Relaxed)).for_each(|_| assert!(expected.contains(&ask()))));
+        scope.spawn(|| {
+            (0..100_000).take_while(|_| !done.load(Relaxed)).for_each(|_| assert!(expected.contains(&ask())))
+        });
         for version in [1, 3].repeat(10) {
             site.ok(&["models", "activate", &version.to_string()]);
             eventually("it swaps", || service.state("substitutes") == version);

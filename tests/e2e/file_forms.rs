@@ -42,7 +42,12 @@ fn a_catalog_reads_alike_in_every_form() {
     site.write("latin.csv", clean.chars().map(|letter| letter as u8).collect::<Vec<_>>());
     assert_gives(&site, &["latin.csv", "--encoding", "windows-1252"], "products", CATALOG);
     site.write("renamed.csv", clean.replace("product_id,title", "Artikel,Bezeichnung"));
-    assert_gives(&site, &["renamed.csv", "--column", "product_id=Artikel", "--column", "title=bezeichnung"], "products", CATALOG);
+    assert_gives(
+        &site,
+        &["renamed.csv", "--column", "product_id=Artikel", "--column", "title=bezeichnung"],
+        "products",
+        CATALOG,
+    );
     assert_gives(&site, &[&fixture("shop.xlsx")], "products", CATALOG);
 }
 
@@ -60,10 +65,16 @@ fn events_read_alike_in_every_form() {
         ("01.06.2025 15:30:00", "13 Jun 2025"),
         ("2025/06/01 15:30", "\"June 13, 2025\""),
     ] {
-        site.write("events.csv", format!("visitorid,itemid,event_time,event_type,qty\nu,0017,{first},transaction,2\nu,b,{second},View,\n"));
+        site.write(
+            "events.csv",
+            format!("visitorid,itemid,event_time,event_type,qty\nu,0017,{first},transaction,2\nu,b,{second},View,\n"),
+        );
         assert_gives(&site, &["events.csv"], "events", EVENTS);
     }
-    site.write("codes.csv", "user_id,sku_id,action_time,type,quantity\nu,0017,1748791800,2,2\nu,b,1749772800,1,1\nu,c,1,5,1\n");
+    site.write(
+        "codes.csv",
+        "user_id,sku_id,action_time,type,quantity\nu,0017,1748791800,2,2\nu,b,1749772800,1,1\nu,c,1,5,1\n",
+    );
     assert_gives(&site, &["codes.csv", "--event", "view=1", "--event", "purchase=2"], "events", EVENTS);
     assert_gives(&site, &[&fixture("shop.xlsx")], "events", EVENTS);
     assert_gives(&site, &[&fixture("events.parquet")], "events", EVENTS);
@@ -73,8 +84,14 @@ fn events_read_alike_in_every_form() {
 fn the_summary_says_what_was_read_skipped_and_nearly_joined() {
     let site = Site::new();
     site.write("shop/products.csv", "sku,name,colour\n0017,Tea,green\n");
-    site.write("shop/orders.csv", "CustomerID,StockCode,InvoiceDate,Quantity\n17850.0,17,2025-06-01,1\n1,17,yesterday,1\n");
-    site.write("shop/views.csv", "user_id,product_id,timestamp,event\n17850,0017,2025-06-01,view\n17850,0017,2025-06-01,remove_from_cart\n");
+    site.write(
+        "shop/orders.csv",
+        "CustomerID,StockCode,InvoiceDate,Quantity\n17850.0,17,2025-06-01,1\n1,17,yesterday,1\n",
+    );
+    site.write(
+        "shop/views.csv",
+        "user_id,product_id,timestamp,event\n17850,0017,2025-06-01,view\n17850,0017,2025-06-01,remove_from_cart\n",
+    );
     site.write("shop/README.txt", "Exported on Monday.");
     site.ok(&["import", "shop", "--skip-bad-rows"]).says(&[
         "product_id = sku",

@@ -24,18 +24,24 @@ fn within(some: &Value, all: &Value) -> bool {
 
 impl Oracle {
     fn price(&self, id: &str, store: Option<&str>) -> Option<f64> {
-        store.and_then(|store| self.stock.get(&(store.into(), id.into()))?["price"].as_f64()).or(self.products[id]["price"].as_f64())
+        store
+            .and_then(|store| self.stock.get(&(store.into(), id.into()))?["price"].as_f64())
+            .or(self.products[id]["price"].as_f64())
     }
 
     fn allows(&self, query: &Value, id: &str) -> bool {
         let (product, store) = (&self.products[id], query["store_id"].as_str());
-        let rows = STORES.iter().filter(|(name, _)| store.is_none_or(|store| store == *name)).filter_map(|(name, _)| self.stock.get(&(name.to_string(), id.into())));
+        let rows = STORES
+            .iter()
+            .filter(|(name, _)| store.is_none_or(|store| store == *name))
+            .filter_map(|(name, _)| self.stock.get(&(name.to_string(), id.into())));
         let price = self.price(id, store);
         let general = (rows.clone().any(|row| row["in_stock"] == true) || (store.is_none() && rows.count() == 0))
             && product["published"] == true
             && query["exclude"] != id
             && (query["with_tag"].is_null() || within(&json!([query["with_tag"]]), &product["tags"]))
-            && (query["without_tag"].is_null() || product["tags"].as_array().is_some_and(|tags| !tags.contains(&query["without_tag"])))
+            && (query["without_tag"].is_null()
+                || product["tags"].as_array().is_some_and(|tags| !tags.contains(&query["without_tag"])))
             && query["max_price"].as_f64().is_none_or(|most| price.is_some_and(|price| price <= most));
         let Some(original_id) = query["product_id"].as_str() else { return general };
         let original = &self.products[original_id];
@@ -44,18 +50,37 @@ impl Oracle {
             && id != original_id
             && self.rules.get(&(original_id.into(), id.into())).is_none_or(|rule| rule != "block")
             && (query["variants"] == true || !shares("group_id"))
-            && (query["new_allergens"] == true || original["allergens"].is_null() || within(&product["allergens"], &original["allergens"]))
-            && query["same"].as_str().is_none_or(|field| if field == "tags" { original["tags"] == json!([]) || within(&original["tags"], &product["tags"]) } else { shares(field) })
-            && query["max_price_ratio"].as_f64().is_none_or(|ratio| price.zip(self.price(original_id, store)).is_some_and(|(own, of)| own <= ratio * of))
+            && (query["new_allergens"] == true
+                || original["allergens"].is_null()
+                || within(&product["allergens"], &original["allergens"]))
+            && query["same"].as_str().is_none_or(|field| {
+                if field == "tags" {
+                    original["tags"] == json!([]) || within(&original["tags"], &product["tags"])
+                } else {
+                    shares(field)
+                }
+            })
+            && query["max_price_ratio"].as_f64().is_none_or(|ratio| {
+                price.zip(self.price(original_id, store)).is_some_and(|(own, of)| own <= ratio * of)
+            })
     }
 
     #[track_caller]
     fn check(&self, query: &Value, list: &Value) {
-        let unit = |id: &String| if query["variants"] == true { id.clone() } else { self.products[id]["group_id"].as_str().unwrap_or(id).to_owned() };
+        let unit = |id: &String| {
+            if query["variants"] == true {
+                id.clone()
+            } else {
+                self.products[id]["group_id"].as_str().unwrap_or(id).to_owned()
+            }
+        };
         let eligible: BTreeSet<_> = self.products.keys().filter(|id| self.allows(query, id)).map(unit).collect();
         let given = ids(list);
         assert_eq!(given.len(), eligible.len().min(query["k"].as_u64().unwrap() as usize), "{query}");
-        assert!(given.iter().all(|id| self.allows(query, id)) && given.iter().map(unit).all_unique(), "{query}: {given:?}");
+        assert!(
+            given.iter().all(|id| self.allows(query, id)) && given.iter().map(unit).all_unique(),
+            "{query}: {given:?}"
+        );
         for (id, entry) in given.iter().zip(list.as_array().unwrap()) {
             assert_eq!(entry["price"].as_f64(), self.price(id, query["store_id"].as_str()), "{query}: {id}");
         }
@@ -81,7 +106,8 @@ impl Oracle {
                 stock.push(json!({"store_id": store, "product_id": id, "in_stock": random.random_bool(0.8), "price": random.random_bool(0.3).then_some(3.0)}));
                 self.stock.insert((store.into(), id.clone()), stock[stock.len() - 1].clone());
             }
-            let (other, rule) = (self.products.keys().choose(random).unwrap().clone(), json!(["pin", "block", "none"].choose(random)));
+            let (other, rule) =
+                (self.products.keys().choose(random).unwrap().clone(), json!(["pin", "block", "none"].choose(random)));
             rules.push(json!({"product_id": id, "substitute_id": other, "rule": rule}));
             self.rules.insert((id.clone(), other), rule);
         }
@@ -117,17 +143,29 @@ fn random_filters_and_stock_changes_never_give_a_wrong_or_short_list() {
     let (service, mut oracle, random) = (site.serve(), Oracle::default(), &mut StdRng::seed_from_u64(7));
     oracle.stir(&service, &(1..=300).map(|number| format!("P{number:08}")).collect_vec(), random);
     for round in 0..6 {
-        let changed = oracle.products.keys().cloned().sample(random, 30).into_iter().chain((0..5).map(|new| format!("new-{round}-{new}")));
+        let changed = oracle
+            .products
+            .keys()
+            .cloned()
+            .sample(random, 30)
+            .into_iter()
+            .chain((0..5).map(|new| format!("new-{round}-{new}")));
         oracle.stir(&service, &changed.collect_vec(), random);
         let queries = (0..40).map(|_| random_query(&oracle, random)).collect_vec();
         let results = service.post("/substitutes", json!({"queries": queries})).ok();
         for (mut query, result) in queries.into_iter().zip(results["results"].as_array().unwrap()) {
             oracle.check(&query, &result["substitutes"]);
-            let top = service.substitutes(query["product_id"].as_str().unwrap(), &format!("k=5&{}", query_string(&query)));
+            let top =
+                service.substitutes(query["product_id"].as_str().unwrap(), &format!("k=5&{}", query_string(&query)));
             assert_eq!(top, ids(&result["substitutes"]).into_iter().take(5).collect_vec(), "{query}");
 
-            query.as_object_mut().unwrap().retain(|name, _| !["product_id", "same", "max_price_ratio", "new_allergens", "user_id"].contains(&name.as_str()));
-            let recommended = |k: &Value| service.get(&format!("/recommendations/shopper-2?k={k}&{}", query_string(&query))).ok()["products"].clone();
+            query.as_object_mut().unwrap().retain(|name, _| {
+                !["product_id", "same", "max_price_ratio", "new_allergens", "user_id"].contains(&name.as_str())
+            });
+            let recommended = |k: &Value| {
+                service.get(&format!("/recommendations/shopper-2?k={k}&{}", query_string(&query))).ok()["products"]
+                    .clone()
+            };
             oracle.check(&query, &recommended(&query["k"]));
             assert!(ids(&recommended(&query["k"])).starts_with(&ids(&recommended(&json!(5)))), "{query}");
         }
@@ -140,7 +178,9 @@ fn pins_lead_but_obey_the_filters() {
     let service = site.serve();
     let all = service.substitutes("P00000001", "k=200");
     let (best, far) = (&all[0], all.last().unwrap());
-    let rule = |other: &str, rule: &str| service.post("/rules", json!([{"product_id": "P00000001", "substitute_id": other, "rule": rule}])).ok();
+    let rule = |other: &str, rule: &str| {
+        service.post("/rules", json!([{"product_id": "P00000001", "substitute_id": other, "rule": rule}])).ok()
+    };
     rule(far, "pin");
     rule(best, "block");
     assert_eq!(service.substitutes("P00000001", "k=2"), [far.as_str(), &all[1]]);

@@ -18,7 +18,10 @@ fn trained_on(prepare: impl FnOnce(&Site)) -> (Site, Ran) {
 }
 
 fn import_orders(site: &Site) {
-    site.import("orders.csv", &site.read("sample/events.csv").lines().filter(|line| !line.contains(",view,")).join("\n"));
+    site.import(
+        "orders.csv",
+        &site.read("sample/events.csv").lines().filter(|line| !line.contains(",view,")).join("\n"),
+    );
 }
 
 #[track_caller]
@@ -53,9 +56,21 @@ fn orders_of_ids_without_titles() {
 fn edges_alone() {
     let (site, _) = trained_on(|site| {
         let edges = |name: &str, edge_type: &str, every: usize| {
-            site.read(&format!("sample/truth/{name}.csv")).lines().skip(1).step_by(every).map(|pair| format!("{pair},{edge_type}")).join("\n")
+            site.read(&format!("sample/truth/{name}.csv"))
+                .lines()
+                .skip(1)
+                .step_by(every)
+                .map(|pair| format!("{pair},{edge_type}"))
+                .join("\n")
         };
-        site.import("edges.csv", &format!("source,target,type\n{}\n{}", edges("substitutes", "co_view", 4), edges("complements", "co_purchase", 7)));
+        site.import(
+            "edges.csv",
+            &format!(
+                "source,target,type\n{}\n{}",
+                edges("substitutes", "co_view", 4),
+                edges("complements", "co_purchase", 7)
+            ),
+        );
     });
     assert_finds(&site, 0.9, 0.02);
 }
@@ -76,7 +91,10 @@ fn twenty_products_or_one() {
 #[test]
 fn a_thousand_products_with_one_title_spoil_nothing() {
     let site = Site::with_sample();
-    site.import("twins.csv", &format!("product_id,title\n{}", (0..1000).map(|number| format!("twin-{number},Classic Gift Card")).join("\n")));
+    site.import(
+        "twins.csv",
+        &format!("product_id,title\n{}", (0..1000).map(|number| format!("twin-{number},Classic Gift Card")).join("\n")),
+    );
     let report = site.ok(&["train", "substitutes", "--json"]).json();
     assert!(report["substitutes"]["index_recall"].as_f64().unwrap() > 0.97);
     assert_finds(&site, 0.9, 0.03);
@@ -92,7 +110,9 @@ fn pictures_alone_group_products_and_are_encoded_once() {
             "rings" => (x.abs_diff(64).pow(2) + y.abs_diff(64).pow(2)).isqrt() / width,
             _ => x / width + y / width,
         } % 2 == 0;
-        RgbImage::from_fn(128, 128, |x, y| Rgb([if is_dark(x, y) { 20 } else { 230 }; 3])).save(site.path(&format!("{pattern}{width}.png"))).unwrap();
+        RgbImage::from_fn(128, 128, |x, y| Rgb([if is_dark(x, y) { 20 } else { 230 }; 3]))
+            .save(site.path(&format!("{pattern}{width}.png")))
+            .unwrap();
         rows.push(format!("{pattern}{width},{pattern}{width}.png"));
     }
     site.write("broken.png", "not a picture");
@@ -101,7 +121,10 @@ fn pictures_alone_group_products_and_are_encoded_once() {
     train().says(&["18 pictures", "2 pictures are missing or broken"]);
     let service = site.serve();
     for pattern in ["stripes", "rings", "checks"] {
-        assert!(service.substitutes(&format!("{pattern}8"), "k=3").iter().all(|id| id.starts_with(pattern)), "{pattern}");
+        assert!(
+            service.substitutes(&format!("{pattern}8"), "k=3").iter().all(|id| id.starts_with(pattern)),
+            "{pattern}"
+        );
     }
     assert_eq!(site.sql("SELECT count(*) FROM encodings"), "18");
 }
@@ -109,7 +132,10 @@ fn pictures_alone_group_products_and_are_encoded_once() {
 #[test]
 fn titles_are_matched_by_meaning_and_cached() {
     let site = Site::new();
-    site.import("products.csv", "product_id,title\na,Sofa\nb,Couch\nc,Garden hose\nd,Espresso machine\ne,Coffee maker\nf,Sofa\n");
+    site.import(
+        "products.csv",
+        "product_id,title\na,Sofa\nb,Couch\nc,Garden hose\nd,Espresso machine\ne,Coffee maker\nf,Sofa\n",
+    );
     let encoder = ["train", "--encoder", "sentence-transformers/all-MiniLM-L6-v2"];
     site.ok(&encoder);
     assert_eq!(site.serve().substitutes("d", "k=1"), ["e"]);

@@ -44,7 +44,10 @@ fn random_purchases_cannot_be_predicted_from_the_views_just_before_them() {
     let random = &mut StdRng::seed_from_u64(3);
     let rows = itertools::iproduct!(0..500, 0..8, 0..3).flat_map(|(shopper, week, _)| {
         let (time, product) = (1_735_689_600 + week * 604_800 + shopper * 1000, random.random_range(0..400));
-        [format!("{shopper},,{},view,{product}", time - 5), format!("{shopper},{shopper}-{week},{time},purchase,{product}")]
+        [
+            format!("{shopper},,{},view,{product}", time - 5),
+            format!("{shopper},{shopper}-{week},{time},purchase,{product}"),
+        ]
     });
     let report = train_on(&Site::new(), "user_id,order_id,timestamp,event,product_id", rows);
     let auc = report["figures"]["model"]["new_auc"].as_f64().unwrap();
@@ -55,16 +58,35 @@ fn random_purchases_cannot_be_predicted_from_the_views_just_before_them() {
 fn a_log_without_dates_learns_habits_and_ignores_returns() {
     let (site, random) = (Site::new(), &mut StdRng::seed_from_u64(4));
     site.import("products.csv", "product_id\nunsold\n");
-    let rows = itertools::iproduct!(0..200, 1..=6).filter(|(shopper, order)| *shopper > 20 || *order == 1).flat_map(|(shopper, order)| {
-        let habit = random.random_bool(0.8).then(|| format!("{shopper},{order},habit-{},1", shopper % 10));
-        [format!("{shopper},{order},whim-{},1", random.random_range(0..100)), format!("{shopper},{order},returned,-1")].into_iter().chain(habit)
-    });
+    let rows = itertools::iproduct!(0..200, 1..=6).filter(|(shopper, order)| *shopper > 20 || *order == 1).flat_map(
+        |(shopper, order)| {
+            let habit = random.random_bool(0.8).then(|| format!("{shopper},{order},habit-{},1", shopper % 10));
+            [
+                format!("{shopper},{order},whim-{},1", random.random_range(0..100)),
+                format!("{shopper},{order},returned,-1"),
+            ]
+            .into_iter()
+            .chain(habit)
+        },
+    );
     train_on(&site, "user_id,order_number,product_id,quantity", rows);
     let service = site.serve();
     let habits = (30..130).map(|shopper| service.probability(&shopper.to_string(), &format!("habit-{}", shopper % 10)));
     assert!((70.0..90.0).contains(&habits.sum::<f64>()));
     assert_eq!(service.get("/score?user_id=50&product_id=returned").ok()["bought_before"], false);
     assert!(["returned", "unsold"].iter().all(|id| service.probability("50", id) < 0.02));
-    assert!(ids(&service.get("/recommendations/stranger?k=5").ok()["products"]).iter().all(|id| id.starts_with("habit")));
-    assert!((0.5..4.0).contains(&all_probabilities(&service, "3", &site.sql("SELECT product_id FROM products").lines().map(String::from).collect_vec()).iter().sum::<f64>()));
+    assert!(
+        ids(&service.get("/recommendations/stranger?k=5").ok()["products"]).iter().all(|id| id.starts_with("habit"))
+    );
+    assert!(
+        (0.5..4.0).contains(
+            &all_probabilities(
+                &service,
+                "3",
+                &site.sql("SELECT product_id FROM products").lines().map(String::from).collect_vec()
+            )
+            .iter()
+            .sum::<f64>()
+        )
+    );
 }

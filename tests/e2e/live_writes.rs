@@ -9,7 +9,9 @@ use crate::harness::{Site, encoded, eventually, ids};
 fn a_posted_product_is_matched_by_its_content_until_a_refresh_embeds_it() {
     let site = Site::with_trained_sample();
     let service = site.serve();
-    let shelf = site.sql("SELECT product_id FROM products WHERE title ~ 'Spaghetti|Linguine|Tagliatelle' AND allergens = '{gluten}'");
+    let shelf = site.sql(
+        "SELECT product_id FROM products WHERE title ~ 'Spaghetti|Linguine|Tagliatelle' AND allergens = '{gluten}'",
+    );
     let twin = shelf.lines().next().unwrap();
     let title = site.sql(&format!("SELECT title FROM products WHERE product_id = '{twin}'"));
     service.substitutes(twin, "");
@@ -42,7 +44,9 @@ fn a_purchase_moves_the_score_and_reorders_only_close_substitutes() {
     let (liked, unrelated) = (close.last().unwrap(), all.last().unwrap());
     let before = service.probability("regular", liked);
     let orders = itertools::iproduct!(1..=6, [liked, unrelated]);
-    let events = orders.map(|(day, id)| json!({"user_id": "regular", "product_id": id, "timestamp": format!("2025-04-2{day}")})).collect_vec();
+    let events = orders
+        .map(|(day, id)| json!({"user_id": "regular", "product_id": id, "timestamp": format!("2025-04-2{day}")}))
+        .collect_vec();
     assert_eq!(service.post("/events", json!(events)).ok()["changed"], 12);
     assert_eq!(service.post("/events", json!(events)).ok()["changed"], 0);
     assert!(service.probability("regular", liked) > 10.0 * before);
@@ -57,7 +61,8 @@ fn feedback_counts_in_the_next_training() {
     let site = Site::with_trained_sample();
     let service = site.serve();
     let before = service.substitutes("P00000001", "k=100");
-    let verdict = |other: &String, accepted| json!({"product_id": "P00000001", "substitute_id": other, "accepted": accepted});
+    let verdict =
+        |other: &String, accepted| json!({"product_id": "P00000001", "substitute_id": other, "accepted": accepted});
     service.post("/feedback", json!([verdict(&before[0], false), verdict(before.last().unwrap(), true)])).ok();
     site.ok(&["train", "substitutes"]);
     eventually("the new model is served", || service.state("substitutes") == 3);
@@ -70,7 +75,9 @@ fn an_erased_shopper_is_gone_and_stays_gone() {
     let site = Site::with_sample();
     site.ok(&["train", "links", "--preset", "paper", "--max-steps", "5", "--force"]);
     let service = site.start(site.command(&["serve"]).env("RUST_LOG", "debug"));
-    service.post("/feedback", json!([{"product_id": "a", "substitute_id": "b", "accepted": true, "user_id": "shopper-7"}])).ok();
+    service
+        .post("/feedback", json!([{"product_id": "a", "substitute_id": "b", "accepted": true, "user_id": "shopper-7"}]))
+        .ok();
     assert_eq!(service.get("/recommendations/shopper-7").ok()["known_user"], true);
     service.delete("/users/shopper-7").ok();
     let stranger = service.get("/recommendations/stranger").ok();
@@ -78,15 +85,25 @@ fn an_erased_shopper_is_gone_and_stays_gone() {
         let erased = service.get("/recommendations/shopper-7").ok();
         assert_eq!((&erased["known_user"], &erased["products"]), (&json!(false), &stranger["products"]));
         for table in ["events", "feedback", "shopper_vectors"] {
-            assert_eq!(site.sql(&format!("SELECT count(*) FROM {table} JOIN shoppers USING (shopper) WHERE erased")), "0");
+            assert_eq!(
+                site.sql(&format!("SELECT count(*) FROM {table} JOIN shoppers USING (shopper) WHERE erased")),
+                "0"
+            );
         }
     };
     check();
     let rows = site.read("sample/events.csv").matches("shopper-7,").count();
     site.ok(&["import", "sample"]).says(&[&format!("erased shoppers, skipped: {rows}")]);
-    assert_eq!(service.post("/events", json!([{"user_id": "shopper-7", "product_id": "a", "order_number": 1}])).ok()["skipped_erased"], 1);
+    assert_eq!(
+        service.post("/events", json!([{"user_id": "shopper-7", "product_id": "a", "order_number": 1}])).ok()["skipped_erased"],
+        1
+    );
     check();
-    assert!(!site.dump().contains("shopper-") && !site.read("log").contains("shopper-") && !service.get("/metrics").text.contains("shopper-"));
+    assert!(
+        !site.dump().contains("shopper-")
+            && !site.read("log").contains("shopper-")
+            && !service.get("/metrics").text.contains("shopper-")
+    );
 }
 
 #[test]

@@ -10,7 +10,13 @@ use crate::harness::{Service, Site, eventually, ids};
 pub fn shares_of_truth(site: &Site, service: &Service) -> [f64; 2] {
     let truth = ["substitutes", "complements"].map(|name| site.read(&format!("sample/truth/{name}.csv")));
     let products: HashSet<_> = truth[0].lines().skip(1).map(|line| line.split(',').next().unwrap()).collect();
-    let top = |id: &&str| service.substitutes(id, "k=5&new_allergens=true").into_iter().map(|other| format!("{id},{other}")).collect::<Vec<_>>();
+    let top = |id: &&str| {
+        service
+            .substitutes(id, "k=5&new_allergens=true")
+            .into_iter()
+            .map(|other| format!("{id},{other}"))
+            .collect::<Vec<_>>()
+    };
     let pairs: Vec<_> = products.iter().flat_map(top).collect();
     assert_eq!(pairs.len(), 5 * products.len());
     truth.each_ref().map(|file| {
@@ -51,7 +57,8 @@ fn a_batch_answers_as_single_queries_do() {
     let site = Site::with_trained_sample();
     let service = site.serve();
     let top = service.substitutes("P00000001", "k=4");
-    let mut queries = vec![json!({"product_id": "P00000001", "k": 3, "exclude": [top[0], "unknown"]}), json!({"product_id": "nope"})];
+    let mut queries =
+        vec![json!({"product_id": "P00000001", "k": 3, "exclude": [top[0], "unknown"]}), json!({"product_id": "nope"})];
     queries.extend((10..40).map(|number| json!({"product_id": format!("P000000{number}")})));
     let results = service.post("/substitutes", json!({"queries": queries})).ok()["results"].clone();
     assert_eq!(ids(&results[0]["substitutes"]), top[1..]);
@@ -93,11 +100,26 @@ fn comparisons_have_a_row_for_each_variant_and_baseline() {
     let small = ["--synthetic", "100", "--shoppers", "60", "--max-steps", "5", "--batch-size", "64", "--json"];
     let rows = |task| site.ok(&[&["compare", task], &small[..]].concat()).json()["figures"].clone();
     let substitutes = rows("substitutes");
-    for name in ["default", "shared neighbours", "no graph", "GraphSAGE, merged", "HetGNN", "HetSAGE, max", "Neighbor-SIM, fan-out 20"] {
+    for name in [
+        "default",
+        "shared neighbours",
+        "no graph",
+        "GraphSAGE, merged",
+        "HetGNN",
+        "HetSAGE, max",
+        "Neighbor-SIM, fan-out 20",
+    ] {
         assert!(substitutes[name]["map@30"].as_f64().unwrap() > 0.0, "{name}");
     }
     let links = rows("links");
-    for name in ["default", "buy again", "matrix factorisation", "node2vec and MLP", "GraphSAGE, id embeddings", "GATv2, width 128, heads 8"] {
+    for name in [
+        "default",
+        "buy again",
+        "matrix factorisation",
+        "node2vec and MLP",
+        "GraphSAGE, id embeddings",
+        "GATv2, width 128, heads 8",
+    ] {
         assert!(links[name]["f1"].as_f64().unwrap() > 0.0, "{name}");
     }
 }

@@ -25,14 +25,15 @@ fn a_rollback_holds_until_it_is_released_and_survives_pruning() {
     }
     eventually("the newest link model is served", || service.state("links") == 16);
     assert_eq!(service.state("substitutes"), 1);
-    let versions = || site.sql("SELECT string_agg(version::text, ' ' ORDER BY version) FROM models WHERE task = 'substitutes'");
+    let versions =
+        || site.sql("SELECT string_agg(version::text, ' ' ORDER BY version) FROM models WHERE task = 'substitutes'");
     assert_eq!(versions(), "1 3 7 9 11 13 15");
     site.ok(&["models", "prune"]);
     assert_eq!(versions(), "1 3");
 
     site.ok(&["models", "release"]);
     site.publish_sample_models().says(&["version 17 is active"]);
-    eventually("it is served", || service.state("substitutes") == 17);
+    eventually("both are served", || service.state("substitutes") == 17 && service.state("links") == 18);
     assert_eq!(service.get("/models").ok()["models"], site.ok(&["models", "list", "--json"]).json()["models"]);
     site.fails(&["models", "activate", "99"]).says(&["no model version 99"]);
 }

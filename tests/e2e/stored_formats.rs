@@ -12,7 +12,9 @@ fn is_close(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-4,
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b)),
-        (Value::Object(now), Value::Object(then)) => then.iter().all(|(name, then)| now.get(name).is_some_and(|now| is_close(now, then))),
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(name, then)| now.get(name).is_some_and(|now| is_close(now, then)))
+        }
         _ => a == b,
     }
 }
@@ -22,8 +24,18 @@ fn a_database_of_format_1_migrates_and_gives_the_same_answers() {
     let site = Site::new();
     site.ok(&["db", "migrate"]);
     site.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
-    site.write("dump.sql", std::io::read_to_string(GzDecoder::new(File::open(fixture("format-1/dump.sql.gz")).unwrap())).unwrap());
-    assert!(site.client("psql").args(["-Xq", "-v", "ON_ERROR_STOP=1", "-o", "/dev/null", "-f"]).arg(site.path("dump.sql")).status().unwrap().success());
+    site.write(
+        "dump.sql",
+        std::io::read_to_string(GzDecoder::new(File::open(fixture("format-1/dump.sql.gz")).unwrap())).unwrap(),
+    );
+    assert!(
+        site.client("psql")
+            .args(["-Xq", "-v", "ON_ERROR_STOP=1", "-o", "/dev/null", "-f"])
+            .arg(site.path("dump.sql"))
+            .status()
+            .unwrap()
+            .success()
+    );
     site.ok(&["db", "migrate"]);
 
     let service = site.serve();

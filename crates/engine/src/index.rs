@@ -19,7 +19,9 @@ use crate::{
 /// HNSW's M. The bottom layer has up to twice as many links a node.
 const LINKS: usize = 12;
 const BUILD_BREADTH: usize = 48;
-const MIN_SEARCH_BREADTH: usize = 40;
+const BREADTHS: [usize; 8] = [40, 60, 90, 140, 200, 300, 450, 700];
+const WANTED_RECALL: f32 = 0.995;
+const RECALL_QUERIES: usize = 500;
 const MAX_LAYERS: usize = 16;
 
 struct Cosine;
@@ -61,7 +63,12 @@ pub fn build(vectors: Matrix) -> VectorIndex {
     for (row, &first) in (0..).zip(&first_equal).filter(|&(row, &first)| row != first) {
         links.push((std::mem::replace(&mut last_equal[first as usize], row), row));
     }
-    VectorIndex { links: Adjacency::from_pairs(vectors.len(), links.into_iter()), vectors, first_equal }
+    VectorIndex {
+        links: Adjacency::from_pairs(vectors.len(), links.into_iter()),
+        vectors,
+        first_equal,
+        breadth: BREADTHS[0],
+    }
 }
 
 /// About the `count` nearest to row `query`, without itself, nearest first.
@@ -70,7 +77,7 @@ pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)>
     let is_first = |row: u32| index.first_equal[row as usize] == row;
     // Distances are not negative, so their bits sort as they do.
     let key = |row: u32| (Cosine.eval(target, &index.vectors[row]).to_bits(), row);
-    let breadth = (count + 1).max(MIN_SEARCH_BREADTH);
+    let breadth = (count + 1).max(index.breadth);
 
     let start = index.first_equal[query as usize];
     let mut visited = Tally::<()>::new(index.vectors.len());
@@ -99,25 +106,35 @@ pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)>
     best.into_sorted_vec().into_iter().flat_map(with_equals).filter(|&(row, _)| row != query).take(count).collect()
 }
 
-pub fn nearest_by_scan(vectors: &Matrix, query: u32, count: usize) -> Vec<(u32, f32)> {
+fn nearest_by_scan(vectors: &Matrix, query: u32, count: usize) -> Vec<(u32, f32)> {
     let others = (0..).zip(vectors.iter()).filter(|&(row, _)| row != query);
     let mut scored = others.map(|(row, vector)| (row, dot(vector, &vectors[query]))).collect();
     keep_best(&mut scored, count);
     scored
 }
 
-/// The share of the true ten nearest that the index finds, over 300 queries spread over the rows.
-pub fn recall(index: &VectorIndex) -> f32 {
-    let rows = index.vectors.len();
-    let count = |query: usize| {
-        let exact = nearest_by_scan(&index.vectors, query as u32, 10);
-        // Of several equally near rows, any will do.
-        let bar = exact.last().map_or(0.0, |&(_, cosine)| cosine - 1e-5);
-        [nearest(index, query as u32, 10).iter().filter(|&&(_, cosine)| cosine >= bar).count(), exact.len()]
+/// Widens the search until it finds nearly all of the true ten nearest. Gives the share that it then finds for other
+/// queries than those that it was widened for.
+pub fn tune(index: &mut VectorIndex) -> f32 {
+    let rows = index.vectors.len() as u32;
+    let queries: Vec<u32> = (0..rows).step_by((rows as usize).div_ceil(2 * RECALL_QUERIES).max(1)).collect();
+    let exact: Vec<_> = queries.par_iter().map(|&query| (query, nearest_by_scan(&index.vectors, query, 10))).collect();
+    let recall = |index: &VectorIndex, half: usize| {
+        let count = |(query, exact): &(u32, Vec<(u32, f32)>)| {
+            // Of several equally near rows, any will do.
+            let bar = exact.last().map_or(0.0, |&(_, cosine)| cosine - 1e-5);
+            (nearest(index, *query, 10).iter().filter(|&&(_, cosine)| cosine >= bar).count(), exact.len())
+        };
+        let (found, wanted) = exact.iter().skip(half).step_by(2).map(count).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        if wanted == 0 { 1.0 } else { found as f32 / wanted as f32 }
     };
-    let queries = (0..rows).into_par_iter().step_by(rows.div_ceil(300).max(1));
-    let [found, wanted] = queries.map(count).reduce(|| [0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
-    if wanted == 0 { 1.0 } else { found as f32 / wanted as f32 }
+    for breadth in BREADTHS {
+        index.breadth = breadth;
+        if recall(index, 0) >= WANTED_RECALL {
+            break;
+        }
+    }
+    recall(index, 1)
 }
 
 #[cfg(test)]
@@ -139,15 +156,24 @@ mod tests {
 
     #[test]
     fn finds_what_a_scan_finds() {
-        assert!(recall(&build(Matrix::new(32, clustered(3000)))) >= 0.99);
+        assert!(tune(&mut build(Matrix::new(32, clustered(3000)))) >= 0.99);
+    }
+
+    #[test]
+    fn vectors_without_structure_get_a_wider_search() {
+        let mut random = StdRng::seed_from_u64(2);
+        let mut values: Vec<f32> = (0..64 * 4000).map(|_| random.random_range(-1.0..1.0)).collect();
+        values.chunks_mut(64).for_each(normalise);
+        let mut index = build(Matrix::new(64, values));
+        assert!(tune(&mut index) >= 0.99 && index.breadth > BREADTHS[0]);
     }
 
     #[test]
     fn a_thousand_equal_vectors_find_each_other_and_spoil_nothing() {
         let mut values = clustered(2000);
         values.extend(values[..32].repeat(1000));
-        let index = build(Matrix::new(32, values));
-        assert!(recall(&index) >= 0.99);
+        let mut index = build(Matrix::new(32, values));
+        assert!(tune(&mut index) >= 0.99);
         assert_eq!(nearest(&index, 2001, 3).iter().map(|found| found.0).collect::<Vec<_>>(), [0, 2000, 2002]);
     }
 

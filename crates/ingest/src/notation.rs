@@ -121,7 +121,7 @@ impl<'a> Notation<'a> {
     }
 
     fn number(&self, column: Column, text: &str) -> Result<Option<String>, Problem> {
-        if text.bytes().all(|byte| byte.is_ascii_digit()) {
+        if text.parse::<f64>().is_ok() && !AMBIGUOUS.is_match(text.trim_start_matches('-')) {
             return Ok(None);
         }
         let Some(parts) = AMOUNT.captures(text) else { return Ok(None) };
@@ -142,7 +142,7 @@ impl<'a> Notation<'a> {
         let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, "0"));
         let sign = if matches!(&parts["sign"], "" | "+") && parts["minus"].is_empty() { "" } else { "-" };
         let is_sound = GROUPED.is_match(whole) && fraction.bytes().all(|byte| byte.is_ascii_digit());
-        Ok(is_sound.then(|| format!("{sign}0{}.{fraction}", whole.replace(|c: char| !c.is_ascii_digit(), ""))))
+        Ok(is_sound.then(|| format!("{sign}{}.{fraction}", whole.replace(|c: char| !c.is_ascii_digit(), ""))))
     }
 
     fn time(&self, column: Column, text: &str) -> Result<Option<String>, Problem> {

@@ -131,7 +131,7 @@ impl Follower {
                 drop(replaced);
                 tracing::info!(version, "serving a model");
             }
-            Err(cause @ (StoreError::Unreachable(_) | StoreError::Query(_))) => return Err(cause),
+            Err(cause @ (StoreError::Unreachable(_) | StoreError::Query(_) | StoreError::Pooler)) => return Err(cause),
             Err(cause) => {
                 tracing::error!(%cause, "refused a model");
                 self.replica.metrics.count_refused_model();

@@ -75,6 +75,7 @@ impl Metrics {
     }
 
     pub fn route(&self, route: &'static str) -> RouteMetrics {
+        ["500", "503"].into_iter().for_each(|status| self.requests.with_label_values(&[route, status]).reset());
         let (successes, latency) =
             (self.requests.with_label_values(&[route, "200"]), self.latency.with_label_values(&[route]));
         RouteMetrics { route, successes, requests: self.requests.clone(), latency }

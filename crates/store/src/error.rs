@@ -17,6 +17,8 @@ pub enum StoreError {
     NotMigrated,
     #[error("cannot migrate the database: {0}")]
     Migration(sqlx::migrate::MigrateError),
+    #[error("a connection pooler lost a prepared statement. PgBouncer needs version 1.21 and max_prepared_statements")]
+    Pooler,
     #[error("the database refused a query: {0}")]
     Query(sqlx::Error),
     #[error("the database holds a value that this release cannot read: {0}")]
@@ -51,6 +53,8 @@ impl From<sqlx::Error> for StoreError {
         let outage = state(&cause).is_some_and(|state| ["08", "53", "57"].iter().any(|class| state.starts_with(class)));
         if outage || matches!(cause, Io(_) | Tls(_) | PoolTimedOut | PoolClosed) {
             Self::Unreachable(cause.to_string())
+        } else if matches!(state(&cause).as_deref(), Some("42P05" | "26000")) {
+            Self::Pooler
         } else {
             Self::Query(cause)
         }

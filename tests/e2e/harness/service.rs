@@ -65,7 +65,8 @@ impl Site {
     /// Starts a command that ends up serving. Its log goes to the file `log`.
     pub fn start(&self, command: &mut Command) -> Service {
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
-        let mut process = command.env("STANDIN_LISTEN", "127.0.0.1:0").stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut process =
+            command.env("STANDIN_LISTEN", "127.0.0.1:0").stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
         let url = lines.find_map(|line| Some(line.strip_prefix("Serving ")?.rsplit(' ').next()?.to_owned()));
         let url = url.unwrap_or_else(|| panic!("it did not start:\n{}", self.read("log")));
@@ -76,8 +77,13 @@ impl Site {
 impl Service {
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let request = headers.iter().fold(Request::builder(), |request, (name, value)| request.header(*name, *value));
-        let mut response = self.agent.run(request.method(method).uri(format!("{}{path}", self.url)).body(body).unwrap()).unwrap();
-        Reply { status: response.status().as_u16(), text: response.body_mut().read_to_string().unwrap(), headers: response.headers().clone() }
+        let mut response =
+            self.agent.run(request.method(method).uri(format!("{}{path}", self.url)).body(body).unwrap()).unwrap();
+        Reply {
+            status: response.status().as_u16(),
+            text: response.body_mut().read_to_string().unwrap(),
+            headers: response.headers().clone(),
+        }
     }
 
     pub fn get(&self, path: &str) -> Reply {
@@ -100,7 +106,9 @@ impl Service {
 
     #[track_caller]
     pub fn probability(&self, user_id: &str, product_id: &str) -> f64 {
-        self.get(&format!("/score?user_id={}&product_id={}", encoded(user_id), encoded(product_id))).ok()["probability"].as_f64().unwrap()
+        self.get(&format!("/score?user_id={}&product_id={}", encoded(user_id), encoded(product_id))).ok()["probability"]
+            .as_f64()
+            .unwrap()
     }
 
     /// A field of `/readyz`, or null.

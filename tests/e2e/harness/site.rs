@@ -131,14 +131,20 @@ impl Site {
     /// A Postgres client program, pointed at this site's database.
     pub fn client(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env("PGHOST", self.path("home/postgres")).envs([("PGUSER", "standin"), ("PGDATABASE", "shop"), ("PGPORT", "5432"), ("PGTZ", "UTC")]);
+        command.env("PGHOST", self.path("home/postgres")).envs([
+            ("PGUSER", "standin"),
+            ("PGDATABASE", "shop"),
+            ("PGPORT", "5432"),
+            ("PGTZ", "UTC"),
+        ]);
         command
     }
 
     /// One line for each row, with `|` between its values.
     #[track_caller]
     pub fn sql(&self, query: &str) -> String {
-        let ran = Ran::from(self.client("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", query]).output().unwrap());
+        let ran =
+            Ran::from(self.client("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", query]).output().unwrap());
         assert_eq!(ran.code, Some(0), "{}", ran.text);
         ran.stdout.trim_end().to_owned()
     }

@@ -26,6 +26,8 @@ pub struct VectorIndex {
     pub links: Adjacency,
     /// Equal vectors are indexed once, under the first of them. This names that one for each vector.
     pub first_equal: Vec<u32>,
+    /// How many nearest a search keeps in hand at the least. Vectors with less structure need more.
+    pub breadth: usize,
 }
 
 /// A term's number and its weight.
@@ -52,8 +54,8 @@ pub struct Content {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
     pub brand: Option<u32>,
-    /// The title's last word that is no size or number. In English it mostly says what the thing is.
-    pub head_word: Option<u32>,
+    /// The title's word that most likely says what the thing is.
+    pub kind_word: Option<u32>,
     pub group: Option<u32>,
     pub price: Option<f32>,
     pub size: Option<PackSize>,

@@ -9,7 +9,7 @@ use standin_core::{
 };
 
 use super::{
-    Cosines, Description, WordIndex,
+    Cosines, Description, WordIndex, kinds,
     terms::{self, Terms},
 };
 use crate::{
@@ -23,7 +23,7 @@ const PROPOSALS: usize = 50;
 
 /// `titles` and `pictures` hold a unit vector or zeros for each product, or have no width.
 pub fn build(products: &[Product], titles: &Matrix, pictures: &Matrix) -> Content {
-    let all_terms: Vec<_> = products.par_iter().map(Terms::of).collect();
+    let mut all_terms: Vec<_> = products.par_iter().map(Terms::of).collect();
     let mut content = Content::default();
     for term in all_terms.iter().flat_map(|terms| terms.all().sorted_unstable().dedup()) {
         *content.vocabulary.entry(term.clone()).or_default() += 1.0;
@@ -32,14 +32,21 @@ pub fn build(products: &[Product], titles: &Matrix, pictures: &Matrix) -> Conten
 
     // A group is known by its first product.
     let mut groups = HashMap::default();
+    let kind_words = kinds::kind_words(products, &all_terms);
     let facts = |((product, terms), position): ((&Product, &Terms), u32)| Facts {
         brand: terms.brand.as_ref().map(|brand| terms::look_up(&content, brand).0),
-        head_word: terms.head_word().map(|word| terms::look_up(&content, word).0),
+        kind_word: kind_words[position as usize].map(|word| terms::look_up(&content, word).0),
         group: product.group_id.clone().map(|group_id| *groups.entry(group_id).or_insert(position)),
         price: product.price.map(|price| price as f32).filter(|&price| price > 0.0),
         size: product.size.as_deref().and_then(PackSize::parse),
     };
     content.facts = products.iter().zip(&all_terms).zip(0..).map(facts).collect();
+    // Without a category, only that word keeps a teapot from the plates of its design, so it counts twice.
+    for (terms, facts) in all_terms.iter_mut().zip(&content.facts).filter(|(terms, _)| terms.categories.is_empty()) {
+        terms.words.extend(
+            facts.kind_word.and_then(|term| content.vocabulary.get_index(term as usize)).map(|(word, _)| word.clone()),
+        );
+    }
     content.words = rows(&all_terms, |terms| terms::vector(&content, &terms.words));
     content.categories = rows(&all_terms, |terms| terms::vector(&content, &terms.categories));
     content.trigrams = rows(&all_terms, Terms::trigrams);

@@ -1,6 +1,7 @@
 //! How alike two products are by what the catalog says of them.
 
 mod build;
+mod kinds;
 mod terms;
 mod word_index;
 

@@ -3,20 +3,13 @@
 use compact_str::{CompactString, format_compact};
 use itertools::Itertools;
 use standin_core::{
-    PackSize, Product,
+    Product,
     model::{Content, Term},
     short_digest,
 };
 use unicode_segmentation::UnicodeSegmentation;
 
 const MAX_WORDS: usize = 48;
-/// What follows one of these qualifies the thing, as in "lid for a teapot".
-const QUALIFIERS: [&str; 6] = ["for", "with", "in", "by", "from", "w"];
-/// Words that end titles without saying what the thing is.
-const TRAILERS: [&str; 16] = [
-    "design", "assorted", "small", "medium", "large", "red", "pink", "blue", "green", "white", "black", "ivory", "fl",
-    "x", "of", "size",
-];
 
 /// Categories and brands carry a prefix, so that one vocabulary can hold all three kinds.
 pub(super) struct Terms {
@@ -41,13 +34,6 @@ impl Terms {
 
     pub fn all(&self) -> impl Iterator<Item = &CompactString> {
         self.words.iter().chain(&self.categories).chain(&self.brand)
-    }
-
-    pub fn head_word(&self) -> Option<&CompactString> {
-        let thing = self.words.split(|word| QUALIFIERS.contains(&word.as_str())).find(|words| !words.is_empty())?;
-        thing.iter().rfind(|word| {
-            !word.contains(char::is_numeric) && !PackSize::is_unit(word) && !TRAILERS.contains(&word.as_str())
-        })
     }
 
     /// Ascending and distinct. They match "moisturiser" with "moisturizing", which whole words do not.

@@ -24,6 +24,7 @@ pub(super) mod step {
     pub const KNOWN: usize = 0;
     pub const VIEWED: usize = 1;
     pub const BOUGHT: usize = 2;
+    pub const SIMILAR: usize = 3;
     pub const COUNT: usize = 4;
 }
 
@@ -42,10 +43,10 @@ pub(super) mod at {
     pub const TRIGRAMS: usize = PATHS + 1;
     pub const SURROUNDINGS: usize = PATHS + 2;
     pub const SHARES: usize = PATHS + 14;
-    pub const SAME_HEAD_WORD: usize = 2 * SHARES;
-    pub const PRICE_GAP: usize = SAME_HEAD_WORD + 1;
-    pub const SIZE_GAP: usize = SAME_HEAD_WORD + 2;
-    pub const PROFILES: usize = SAME_HEAD_WORD + 6;
+    pub const SAME_KIND: usize = 2 * SHARES;
+    pub const PRICE_GAP: usize = SAME_KIND + 1;
+    pub const SIZE_GAP: usize = SAME_KIND + 2;
+    pub const PROFILES: usize = SAME_KIND + 6;
 }
 
 pub const FEATURES: usize = at::PROFILES + 2 * PROFILE_WIDTH;
@@ -101,7 +102,7 @@ impl Evidence<'_> {
         for (row, &product) in rows.iter_mut().zip(&products) {
             row[..PATHS].copy_from_slice(self.paths(&reached, product).as_flattened());
             row[PATHS..at::SHARES].copy_from_slice(&self.similarities(query, &own, product));
-            row[at::SAME_HEAD_WORD..at::PROFILES].copy_from_slice(&self.facts(query, product));
+            row[at::SAME_KIND..at::PROFILES].copy_from_slice(&self.facts(query, product));
             row[at::PROFILES..]
                 .copy_from_slice([query, product].map(|of| self.profiles.rows[of as usize]).as_flattened());
         }
@@ -156,7 +157,7 @@ impl Evidence<'_> {
         ]
     }
 
-    fn facts(&self, query: u32, product: u32) -> [f32; at::PROFILES - at::SAME_HEAD_WORD] {
+    fn facts(&self, query: u32, product: u32) -> [f32; at::PROFILES - at::SAME_KIND] {
         let (own, other) = (self.content.facts[query as usize], self.content.facts[product as usize]);
         let log_price_ratio =
             own.price.zip(other.price).map_or(0.0, |(own, other)| rough_ln(other / own).clamp(-3.0, 3.0));
@@ -168,9 +169,11 @@ impl Evidence<'_> {
             let rank = self.content.similar[from].iter().position(|neighbour| neighbour.0 == to);
             rough_ln(rank.map_or(0.0, |rank| 1.0 / (rank + 1) as f32) + 0.02)
         };
-        let same_head_word = own.head_word.is_some() && own.head_word == other.head_word;
+        let names = |title: u32, word: Option<u32>| {
+            f32::from(self.content.words[title].iter().any(|term| Some(term.0) == word))
+        };
         [
-            same_head_word.into(),
+            (names(product, own.kind_word) + names(query, other.kind_word)) / 2.0,
             log_price_ratio.abs(),
             size_gap,
             log_price_ratio,

@@ -12,37 +12,50 @@ use crate::math::rough_ln_1p;
 
 pub(super) const BOUGHT_TOGETHER: f32 = -1.0;
 
+type Row = [f32; FEATURES];
+
 pub(super) fn logits(evidence: &Evidence, candidates: &Candidates) -> Vec<f32> {
     let Evidence { content, relations, profiles, .. } = evidence;
     let query = candidates.query;
     let per_link = inverse(relations.all(query));
     let is_described = |product: u32| !content.similar[product].is_empty();
-    let k = crate::knobs();
-    let logit = |(row, &product): (&[f32; FEATURES], &u32)| {
-        let any_step =
-            |lane| [step::KNOWN, step::VIEWED, step::BOUGHT].map(|last| row[path(lane, last)]).iter().sum::<f32>();
-        let shared_views =
-            [lane::KNOWN, lane::VIEWED].map(|first| row[path(first, step::KNOWN)] + row[path(first, step::VIEWED)]);
-        let shared_views = rough_ln_1p(30.0 * (shared_views[0] + shared_views[1]));
-        let shared_baskets = rough_ln_1p(k[0] * any_step(lane::BOUGHT) * per_link);
-        if !is_described(query) || !is_described(product) {
-            // Without the degree, a best seller would share baskets with everything.
-            let overlap = any_step(lane::IS_LINKED) * (per_link * inverse(relations.all(product))).sqrt();
-            return shared_views + 0.3 * shared_baskets + 5.0 * overlap - if is_described(query) { 6.0 } else { 4.5 };
+    let logit = |(row, &product): (&Row, &u32)| {
+        if is_described(query) && is_described(product) {
+            let say = row[at::SHARES + at::CONTENT].max(0.0).powf(0.7);
+            let crowding = 4.0 * profiles.crowding[product as usize];
+            return by_content(row, !content.categories[query].is_empty()) - crowding
+                + say * by_behaviour(row, per_link)
+                - 5.5;
         }
-        let behaviour = shared_views
-            + k[1] * shared_baskets
-            + k[2] * rough_ln_1p(3000.0 * any_step(lane::LINKED_TWICE) * per_link)
-            + k[3] * rough_ln_1p(50.0 * any_step(lane::SIMILAR))
-            + k[4] * rough_ln_1p(k[5] * any_step(lane::SIMILAR_THEN_BOUGHT));
-        let description = k[6] * row[at::CONTENT]
-            + k[7] * row[at::TRIGRAMS]
-            + k[8] * row[at::SURROUNDINGS]
-            + k[9] * row[at::SAME_HEAD_WORD]
-            + k[14] * rough_ln_1p(1000.0 * row[path(lane::SIMILAR, 3)])
-            - k[10] * profiles.crowding[product as usize];
-        let fit = k[11] * row[at::PRICE_GAP] + 0.2 * row[at::SIZE_GAP];
-        description + behaviour * row[at::SHARES + at::CONTENT].max(0.0).powf(k[12]) - fit - k[13]
+        // Without the degrees, a best seller would share neighbours with everything.
+        let overlap = paths(row, lane::IS_LINKED) * (per_link * inverse(relations.all(product))).sqrt();
+        shared_neighbours(row, per_link) + 5.0 * overlap - if is_described(query) { 6.0 } else { 4.5 }
     };
     candidates.rows().iter().zip(&candidates.products).map(logit).collect()
+}
+
+/// The paths that start with a walk of this lane and end with any link.
+fn paths(row: &Row, lane: usize) -> f32 {
+    [step::KNOWN, step::VIEWED, step::BOUGHT].map(|last| row[path(lane, last)]).iter().sum()
+}
+
+fn by_content(row: &Row, has_category: bool) -> f32 {
+    let likeness = 5.0 * row[at::CONTENT] + 3.5 * row[at::TRIGRAMS] + 2.0 * row[at::SURROUNDINGS];
+    let shared_company = 0.15 * rough_ln_1p(1000.0 * row[path(lane::SIMILAR, step::SIMILAR)]);
+    // Without a category, the kind word and the price are all that tell a teapot from the plates of its design.
+    let (kind, price) = if has_category { (0.5, 0.4) } else { (2.5, 1.0) };
+    likeness + shared_company - kind * (1.0 - row[at::SAME_KIND]) - price * row[at::PRICE_GAP] - 0.2 * row[at::SIZE_GAP]
+}
+
+fn shared_neighbours(row: &Row, per_link: f32) -> f32 {
+    let views = itertools::iproduct!([lane::KNOWN, lane::VIEWED], [step::KNOWN, step::VIEWED]);
+    let views: f32 = views.map(|(first, last)| row[path(first, last)]).sum();
+    rough_ln_1p(30.0 * views) + 0.3 * rough_ln_1p(1000.0 * paths(row, lane::BOUGHT) * per_link)
+}
+
+fn by_behaviour(row: &Row, per_link: f32) -> f32 {
+    shared_neighbours(row, per_link)
+        + 1.1 * rough_ln_1p(3000.0 * paths(row, lane::LINKED_TWICE) * per_link)
+        + 0.7 * rough_ln_1p(50.0 * paths(row, lane::SIMILAR))
+        + 0.2 * rough_ln_1p(50.0 * paths(row, lane::SIMILAR_THEN_BOUGHT))
 }

@@ -16,8 +16,17 @@ macro_rules! embedded {
     };
 }
 
-const FILES: &[(&str, &str)] =
-    &embedded!("index.html", "style.css", "main.js", "api.js", "dom.js", "substitutes.js", "shopper.js", "models.js", "plots.js");
+const FILES: &[(&str, &str)] = &embedded!(
+    "index.html",
+    "style.css",
+    "main.js",
+    "api.js",
+    "dom.js",
+    "substitutes.js",
+    "shopper.js",
+    "models.js",
+    "plots.js"
+);
 
 pub async fn page() -> Reply {
     file(PathId("index.html".into())).await
@@ -30,6 +39,11 @@ pub async fn file(PathId(name): PathId) -> Reply {
         Some("css") => "text/css; charset=utf-8",
         _ => "text/javascript; charset=utf-8",
     };
-    let headers = [(CONTENT_TYPE, media_type), (CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-cache")];
+    let headers = [
+        (CONTENT_TYPE, media_type),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-cache"),
+    ];
     Ok((headers, *content).into_response())
 }

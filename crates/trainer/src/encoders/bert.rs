@@ -158,7 +158,8 @@ mod tests {
     /// The fixture holds what sentence-transformers makes of each text. The last one is cut at the model's length.
     #[test]
     fn vectors_equal_those_of_sentence_transformers() {
-        let expected: Vec<(String, Vec<f32>)> = serde_json::from_str(include_str!("../../../../tests/fixtures/minilm.json")).unwrap();
+        let expected: Vec<(String, Vec<f32>)> =
+            serde_json::from_str(include_str!("../../../../tests/fixtures/minilm.json")).unwrap();
         let texts: Vec<_> = expected.iter().map(|(text, _)| text.as_str()).collect();
         let from_hub = ModelFiles::named(DEFAULT_TITLE_ENCODER, "--encoder");
         let vectors = Bert::load(&from_hub, Device::Cpu).unwrap().encode(&texts).unwrap();

@@ -25,9 +25,8 @@ use crate::{
     tensors::to_values,
 };
 
-const MAX_SHOPPERS_PER_CUT: usize = 6000;
-/// A cut's negatives, shared out among its shoppers.
-const NEGATIVES_PER_CUT: usize = 100_000;
+/// At least and at most. Where a cut has few shoppers, each gets more.
+const NEGATIVES_PER_SHOPPER: (usize, usize) = (24, 200);
 /// Of a longer history, a sample of this size is kept.
 const OLD_PRODUCTS_PER_SHOPPER: f32 = 150.0;
 const BATCH: usize = 1024;
@@ -39,6 +38,8 @@ const REGULAR_FROM: usize = 3;
 #[derive(Clone, Copy)]
 pub struct Effort {
     pub cuts: usize,
+    /// In each cut.
+    pub shoppers: usize,
     pub steps: usize,
 }
 
@@ -64,9 +65,13 @@ pub fn fit(
         let mut cut = log.cut(steps);
         let random = &mut StdRng::seed_from_u64(options.seed.wrapping_add(steps as u64));
         cut.next_orders.shuffle(random);
-        cut.next_orders.truncate(MAX_SHOPPERS_PER_CUT);
+        cut.next_orders.truncate(effort.shoppers);
         let (tables, _) = tables::build(job, shelves, &cut.before, options)?;
-        let sampler = Sampler::new(&tables, (NEGATIVES_PER_CUT / cut.next_orders.len().max(1)).clamp(24, 200), steps);
+        let sampler = Sampler::new(
+            &tables,
+            (effort.shoppers * NEGATIVES_PER_SHOPPER.0 / cut.next_orders.len().max(1)).min(NEGATIVES_PER_SHOPPER.1),
+            steps,
+        );
         let seed: u64 = random.random();
         let of_shopper = |(shopper, order): &(u32, Vec<u32>)| {
             sampler.examples(

@@ -36,7 +36,7 @@ const CONTEXT: usize = 32;
 const TARGETS: usize = 8;
 const NEGATIVES: usize = 512;
 /// More steps fit rare products' few buyers, and generalise worse.
-const MIN_STEPS: usize = 30;
+const MIN_STEPS: usize = 40;
 const MAX_STEPS: usize = 300;
 const SHARPNESS: f64 = 4.0;
 
@@ -74,11 +74,7 @@ pub fn train(job: &Job, shelves: &Shelves, evidence: Evidence, options: &TrainOp
     let shoppers = purchases.iter().filter(|bought| bought.len() >= 2).collect_vec();
     let per_step = options.batch_size(SHOPPERS_PER_STEP * TARGETS).div_ceil(TARGETS);
     let per_epoch = shoppers.len().div_ceil(per_step);
-    let steps = if shoppers.is_empty() {
-        0
-    } else {
-        options.steps(per_epoch, per_epoch.clamp(MIN_STEPS + standin_engine::knobs()[30] as usize, MAX_STEPS))
-    };
+    let steps = if shoppers.is_empty() { 0 } else { options.steps(per_epoch, per_epoch.clamp(MIN_STEPS, MAX_STEPS)) };
     let random = &mut StdRng::seed_from_u64(options.seed);
     let curve =
         Fit::new("Training GraphSAGE", &variables, Schedule { steps, rate: 0.01, anneal: true, weight_decay: 0.01 })?

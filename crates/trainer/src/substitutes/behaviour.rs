@@ -10,6 +10,7 @@ use standin_core::{
 };
 use standin_engine::math::keep_best;
 
+use super::split::{Part, Split};
 use crate::mining::{Neighbours, mine};
 
 /// A product keeps this many of its imported edges of a type, the heaviest.
@@ -70,9 +71,11 @@ impl Behaviour {
         Self { products, graph, labels, declared, rejected }
     }
 
-    /// As if nothing were known of the hidden pairs.
-    pub fn without(&self, is_hidden: impl Fn(u32, u32) -> bool) -> Self {
-        let keep = |a, b| !is_hidden(a, b);
+    /// As if nothing were known of a part's substitutes and products. Other pairs keep their edges: unlinked, they
+    /// would look just like hidden substitutes, and count as wrong answers.
+    pub(super) fn without(&self, split: &Split, part: Part) -> Self {
+        let keep =
+            |a, b| !(split.hides_pair(part, a, b) && (split.hides_either(part, a, b) || self.labels.contains(a, b)));
         let [labels, declared, rejected] =
             [&self.labels, &self.declared, &self.rejected].map(|pairs| pairs.filtered(keep));
         Self { products: self.products, graph: self.graph.filtered(keep), labels, declared, rejected }

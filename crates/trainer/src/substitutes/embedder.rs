@@ -139,7 +139,13 @@ impl<'a> Embedder<'a> {
 
     /// `[products, output]`, unit vectors.
     pub fn embed(&self, behaviour: &Behaviour) -> Tensor {
-        unit_rows(&self.network.embed_all(&self.inputs, &self.graph(behaviour)))
+        let vectors = unit_rows(&self.network.embed_all(&self.inputs, &self.graph(behaviour)));
+        // A softmax is blind to a direction that all vectors share, and that would only blur their cosines.
+        if self.recipe.preset == Preset::Default {
+            unit_rows(&(&vectors - vectors.mean_dim(0, true, None)))
+        } else {
+            vectors
+        }
     }
 }
 

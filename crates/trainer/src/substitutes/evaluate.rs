@@ -13,7 +13,7 @@ use tch::Tensor;
 
 use super::{
     Behaviour,
-    split::Split,
+    split::{Part, Split},
     view::{View, nearest},
 };
 use crate::figures::{average_precision, clearly_worse, mean, ndcg};
@@ -37,9 +37,10 @@ pub struct PastAnswers(Vec<(ProductId, Vec<ProductId>)>);
 
 impl Exam {
     pub fn new(all: &Behaviour, split: &Split) -> Self {
+        let is_new = |product| split.hides_product(Part::HeldOut, product);
         let held_out = |query: u32| {
             let is_wanted =
-                |&other: &u32| split.is_held_out(query, other) && (split.is_new(query) || !split.is_new(other));
+                |&other: &u32| split.hides_pair(Part::HeldOut, query, other) && (is_new(query) || !is_new(other));
             Some((query, all.labels[query].iter().copied().filter(is_wanted).collect_vec()))
                 .filter(|(_, wanted)| !wanted.is_empty())
         };
@@ -47,7 +48,7 @@ impl Exam {
             .filter_map(held_out)
             .k_smallest_by_key(MAX_QUERIES, |(query, _)| split.hash(*query));
         let (queries, wanted): (Vec<_>, _) = chosen.unzip();
-        Self { is_new: queries.iter().map(|&query| split.is_new(query)).collect(), queries, wanted }
+        Self { is_new: queries.iter().map(|&query| is_new(query)).collect(), queries, wanted }
     }
 
     pub fn is_empty(&self) -> bool {

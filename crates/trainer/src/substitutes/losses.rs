@@ -22,6 +22,9 @@ const PAPER_RATE: f64 = 0.002;
 const MARGIN: f64 = 0.3;
 
 const BATCH: usize = 3500;
+const RATE: f64 = 0.008;
+const MIN_STEPS: usize = 60;
+const MAX_STEPS: usize = 150;
 /// A step hides its own pairs, so it must not hold more than this share of them.
 const MIN_FOLDS: usize = 8;
 /// This many of the batch's products, and as many uniformly drawn ones, are every pair's negatives.
@@ -77,14 +80,8 @@ impl Embedder<'_> {
             .collect_vec();
         let known = DeviceGraph::new(self.job.products(), &[labels], self.job.device);
 
-        let k = standin_engine::knobs();
-        let steps = options.steps(batches.len(), batches.len().clamp(60 + k[21] as usize, 300));
-        Fit::new(
-            WORK,
-            &self.variables,
-            Schedule { steps, rate: 0.008 + f64::from(k[22]), anneal: true, weight_decay: 0.01 },
-        )?
-        .run(|step| {
+        let steps = options.steps(batches.len(), batches.len().clamp(MIN_STEPS, MAX_STEPS));
+        Fit::new(WORK, &self.variables, Schedule { steps, rate: RATE, anneal: true, weight_decay: 0.01 })?.run(|step| {
             let (fold, batch) = &batches[step % batches.len()];
             let count = batch.size()[1];
             let seeds = Tensor::cat(&[batch.reshape([-1]), self.uniform_products(NEGATIVES)], 0);

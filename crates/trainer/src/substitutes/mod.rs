@@ -17,7 +17,7 @@ use embedder::Recipe;
 use evaluate::{Answers, Exam, PastAnswers};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use split::Split;
+use split::{Part, Split};
 use standin_core::{
     Adjacency, Matrix,
     model::{LearnedRanker, Model, PairRanker, SubstituteModel, Task},
@@ -92,7 +92,7 @@ struct Fitted<'a> {
 impl Study {
     fn new(job: &Job) -> Self {
         let (all, split) = (Behaviour::of(&job.snapshot), Split::new(&job.snapshot.products));
-        Self { known: all.without(|a, b| split.is_held_out(a, b)), exam: Exam::new(&all, &split), all, split }
+        Self { known: all.without(&split, Part::HeldOut), exam: Exam::new(&all, &split), all, split }
     }
 
     fn fit<'a>(&self, job: &'a Job, options: &TrainOptions) -> Result<Fitted<'a>> {
@@ -102,7 +102,7 @@ impl Study {
         if options.preset == Preset::Paper {
             curve = embedder.train(known, &known.labels, options)?;
         } else if known.labels.values().len() >= 2 * MIN_LABELS {
-            let for_network = known.without(|a, b| split.is_for_ranker(a, b));
+            let for_network = known.without(split, Part::ForRanker);
             if !for_network.labels.values().is_empty() {
                 curve = embedder.train(&for_network, &for_network.labels, options)?;
             }
@@ -212,11 +212,12 @@ fn assemble(
         vectors.isfinite().all().int64_value(&[]) == 1,
         "the training diverged, and nothing was stored. Try another --seed"
     );
+    // A zero vector has no direction, so it is given one.
+    let vectors = unit_rows(&(vectors + 1e-12));
     report.objections.extend(collapse(&vectors));
     let spinner = crate::progress::spinner("Building the index");
-    // A zero vector has no direction, so it is given one.
-    let index = index::build(to_matrix(&unit_rows(&(vectors + 1e-12))));
-    let recall = index::recall(&index);
+    let mut index = index::build(to_matrix(&vectors));
+    let recall = index::tune(&mut index);
     drop(spinner);
     if recall < MIN_INDEX_RECALL {
         report.objections.push(format!("its index finds only {:.0}% of the true nearest neighbours", 100.0 * recall));

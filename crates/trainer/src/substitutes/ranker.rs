@@ -10,7 +10,7 @@ use tch::{Kind, Reduction, Tensor};
 use super::{
     Behaviour,
     embedder::Embedder,
-    split::{FOLD_PAIR_SHARE, Split},
+    split::{FOLD_PAIR_SHARE, Part, Split},
     view::View,
 };
 use crate::{
@@ -29,6 +29,7 @@ const MIN_POSITIVES: usize = 500;
 /// Queries without a hidden substitute only teach how high scores should be, so a few stand for all.
 const EMPTY_QUERY_SHARE: f32 = 0.2;
 const QUERIES_PER_BATCH: usize = 48;
+const POINTWISE_SHARE: f64 = 0.1;
 const EPOCHS: usize = 4;
 const MIN_STEPS: usize = 200;
 
@@ -61,13 +62,8 @@ pub fn train(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) -
         .chunks(QUERIES_PER_BATCH)
         .map(|queries| Batch::new(queries, &perceptron.examples, &mut start))
         .collect_vec();
-    let k = standin_engine::knobs();
-    let schedule = Schedule {
-        steps: ((EPOCHS + k[24] as usize) * batches.len()).max(MIN_STEPS),
-        rate: 0.003,
-        anneal: true,
-        weight_decay: 0.05,
-    };
+    let schedule =
+        Schedule { steps: (EPOCHS * batches.len()).max(MIN_STEPS), rate: 0.003, anneal: true, weight_decay: 0.05 };
     Fit::new("Training the ranker", &perceptron.variables, schedule)?.run(|step| {
         let position = step % batches.len();
         if position == 0 {
@@ -83,24 +79,20 @@ fn examples(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) ->
     let bar = progress::bar("Collecting the ranker's examples", MAX_FOLDS as usize);
     let mut all = Vec::new();
     for fold in 0..MAX_FOLDS {
+        let part = Part::Fold(fold);
         let random = |query: u32| SmallRng::seed_from_u64(seed ^ split.hash(query) ^ fold);
-        let has_hidden =
-            |query: u32| known.labels[query].iter().any(|&other| split.is_hidden_in_fold(query, other, fold));
+        let has_hidden = |query: u32| known.labels[query].iter().any(|&other| split.hides_pair(part, query, other));
         let mut queries = (0..known.products as u32)
             .filter(|&query| has_hidden(query) || random(query).random::<f32>() < EMPTY_QUERY_SHARE)
             .collect_vec();
         queries.sort_by_key(|&query| split.hash(query).rotate_left(17 + fold as u32));
         queries.truncate(wanted - all.len());
 
-        let visible = known.without(|a, b| split.is_hidden_in_fold(a, b, fold));
+        let visible = known.without(split, part);
         let view = View::new(embedder.job.content(), &visible, embedder.embed(&visible));
         all.extend(view.map_candidates(&queries, |_, query, candidates| {
             let hidden_share = |other| {
-                if split.is_new_in_fold(query, fold) || split.is_new_in_fold(other, fold) {
-                    1.0
-                } else {
-                    FOLD_PAIR_SHARE
-                }
+                if split.hides_either(part, query, other) { 1.0 } else { FOLD_PAIR_SHARE }
             };
             let weight = if has_hidden(query) { 1.0 } else { 1.0 / EMPTY_QUERY_SHARE };
             Examples { weight, ..sample(&candidates, &known.labels[query], hidden_share, &mut random(query)) }
@@ -195,6 +187,6 @@ impl Batch {
         let listwise = (totals.log().index_select(0, &self.queries) - &logits).dot(&self.shares);
         let pointwise =
             logits.binary_cross_entropy_with_logits(&self.labels, Some(&self.weights), None, Reduction::Sum);
-        (listwise + pointwise * (0.1 + f64::from(standin_engine::knobs()[20]))) / self.query_count
+        (listwise + pointwise * POINTWISE_SHARE) / self.query_count
     }
 }

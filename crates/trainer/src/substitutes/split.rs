@@ -1,26 +1,48 @@
-//! Which pairs and products are kept from which part of a training. It goes by hashes of their ids, so that every
-//! version holds out the same ones and any two can be compared.
+//! Which substitute pairs and products are kept from which part of a training. It goes by hashes of their ids, so that
+//! every version holds out the same ones and any two can be compared.
 
 use std::ops::Range;
 
 use standin_core::{Product, short_digest};
 
-/// In hundredths: what only the report may see, and what the network leaves to the ranker.
-const HELD_OUT: Shares = Shares { pairs: 0..5, products: 0..2 };
-const FOR_RANKER: Shares = Shares { pairs: 5..45, products: 2..20 };
-/// Each of the ranker's folds hides one in this many of its pairs, and of its products.
-const PAIRS_PER_HIDDEN: u64 = 4;
-const PRODUCTS_PER_HIDDEN: u64 = 3;
-/// The share of all pairs that a fold hides.
-pub const FOLD_PAIR_SHARE: f32 =
-    (FOR_RANKER.pairs.end - FOR_RANKER.pairs.start) as f32 / 100.0 / PAIRS_PER_HIDDEN as f32;
-
-struct Shares {
-    pairs: Range<u64>,
-    products: Range<u64>,
+/// Hiding a pair hides it from every edge type. Hiding a product hides all of its pairs, as if it were new.
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// What only the report may see.
+    HeldOut,
+    /// What the network leaves to the ranker.
+    ForRanker,
+    /// The share of that which one of the ranker's folds hides.
+    Fold(u64),
 }
 
-pub struct Split(Vec<u64>);
+/// In hundredths.
+struct Shares {
+    held_out: Range<u64>,
+    for_ranker: Range<u64>,
+    /// A fold hides one in this many of the ranker's.
+    per_hidden: u64,
+}
+
+const PAIRS: Shares = Shares { held_out: 0..5, for_ranker: 5..45, per_hidden: 4 };
+const PRODUCTS: Shares = Shares { held_out: 0..2, for_ranker: 2..20, per_hidden: 3 };
+/// The share of all pairs that a fold hides.
+pub const FOLD_PAIR_SHARE: f32 =
+    (PAIRS.for_ranker.end - PAIRS.for_ranker.start) as f32 / 100.0 / PAIRS.per_hidden as f32;
+
+impl Shares {
+    fn has(&self, part: Part, hash: u64) -> bool {
+        match part {
+            Part::HeldOut => self.held_out.contains(&(hash % 100)),
+            Part::ForRanker => self.for_ranker.contains(&(hash % 100)),
+            // Once in each round of folds, at a place that is drawn anew for each round.
+            Part::Fold(fold) => {
+                self.has(Part::ForRanker, hash)
+                    && mix(hash ^ (fold / self.per_hidden + 1)) % self.per_hidden == fold % self.per_hidden
+            }
+        }
+    }
+}
 
 /// SplitMix64's finaliser. Stored models rely on it never changing.
 fn mix(value: u64) -> u64 {
@@ -28,6 +50,8 @@ fn mix(value: u64) -> u64 {
     let value = (value ^ value >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     value ^ value >> 31
 }
+
+pub struct Split(Vec<u64>);
 
 impl Split {
     pub fn new(products: &[Product]) -> Self {
@@ -38,42 +62,16 @@ impl Split {
         self.0[product as usize]
     }
 
-    fn pair_hash(&self, a: u32, b: u32) -> u64 {
-        mix(self.hash(a).wrapping_add(self.hash(b)))
+    pub fn hides_product(&self, part: Part, product: u32) -> bool {
+        PRODUCTS.has(part, self.hash(product))
     }
 
-    fn covers(&self, shares: &Shares, a: u32, b: u32) -> bool {
-        shares.pairs.contains(&(self.pair_hash(a, b) % 100))
-            || [a, b].iter().any(|&end| shares.products.contains(&(self.hash(end) % 100)))
+    pub fn hides_either(&self, part: Part, a: u32, b: u32) -> bool {
+        self.hides_product(part, a) || self.hides_product(part, b)
     }
 
-    /// Whether the report treats the product as new: all of its pairs are held out.
-    pub fn is_new(&self, product: u32) -> bool {
-        HELD_OUT.products.contains(&(self.hash(product) % 100))
+    /// For a pair of substitutes.
+    pub fn hides_pair(&self, part: Part, a: u32, b: u32) -> bool {
+        PAIRS.has(part, mix(self.hash(a).wrapping_add(self.hash(b)))) || self.hides_either(part, a, b)
     }
-
-    pub fn is_held_out(&self, a: u32, b: u32) -> bool {
-        self.covers(&HELD_OUT, a, b)
-    }
-
-    pub fn is_for_ranker(&self, a: u32, b: u32) -> bool {
-        self.covers(&FOR_RANKER, a, b)
-    }
-
-    pub fn is_new_in_fold(&self, product: u32, fold: u64) -> bool {
-        let hash = self.hash(product);
-        FOR_RANKER.products.contains(&(hash % 100)) && is_turn(hash, fold, PRODUCTS_PER_HIDDEN)
-    }
-
-    pub fn is_hidden_in_fold(&self, a: u32, b: u32, fold: u64) -> bool {
-        let hash = self.pair_hash(a, b);
-        (FOR_RANKER.pairs.contains(&(hash % 100)) && is_turn(hash, fold, PAIRS_PER_HIDDEN))
-            || self.is_new_in_fold(a, fold)
-            || self.is_new_in_fold(b, fold)
-    }
-}
-
-/// True once in each round of `every` folds, at a place that is drawn anew for each round.
-fn is_turn(hash: u64, fold: u64, every: u64) -> bool {
-    mix(hash ^ (fold / every + 1)) % every == fold % every
 }

@@ -3,7 +3,12 @@
 mod source;
 mod train;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -83,10 +88,15 @@ fn execute(cli: Cli) -> Result<ExitCode> {
         Some(Command::Bench { what, common: Common { options, source, .. } }) => {
             let (device, source) = (options.device.open()?, Source::open(source)?);
             let encode = |snapshot: &_| source.encode(snapshot, &options.encoders, device);
-            println!("{}", bench::measure(what, source.snapshot(options.seed)?, encode, &options)?);
+            print(bench::measure(what, source.snapshot(options.seed)?, encode, &options)?);
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Unlike `println`, it does not stop a training when the reader has gone, as after `| head`.
+fn print(text: impl Display) {
+    writeln!(io::stdout(), "{text}").ok();
 }
 
 fn main() -> ExitCode {

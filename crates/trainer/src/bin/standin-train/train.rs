@@ -8,7 +8,7 @@ use standin_core::model::{EXIT_NOT_ACTIVATED, Stored, Task, Trained};
 use standin_store::{Activation, Encoding};
 use standin_trainer::{Job, Outcome, links, substitutes};
 
-use crate::{Common, TrainCommand, source::Source};
+use crate::{Common, TrainCommand, print, source::Source};
 
 pub fn train(command: TrainCommand, Common { json, mut options, source }: Common) -> Result<ExitCode> {
     ensure!(
@@ -57,7 +57,7 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
                 (report.to_string(), json!(report))
             }
         };
-        if json { eprintln!("{text}") } else { println!("{text}") }
+        if json { eprintln!("{text}") } else { print(text) }
     }
     drop(job);
     let first = models.first().context("nothing was trained")?.model.task();
@@ -67,7 +67,7 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
     if json {
         eprintln!("{lines}");
     }
-    println!("{}", if json { result.to_string() } else { lines });
+    print(if json { result.to_string() } else { lines });
     Ok(if is_refused { EXIT_NOT_ACTIVATED.into() } else { ExitCode::SUCCESS })
 }
 

@@ -1,0 +1,84 @@
+//! Which word of a title says what the thing is: "teapot" in "Regency Teapot Roses".
+//!
+//! Such a word tends to end titles, and the products that have it cost about the same. A word for a design or a range
+//! is spread over products of every price.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use standin_core::{PackSize, Product};
+
+use super::terms::Terms;
+
+/// What follows one of these qualifies the thing, as in "lid for a teapot".
+const QUALIFIERS: [&str; 6] = ["for", "with", "in", "by", "from", "w"];
+/// Words that end titles without saying what the thing is.
+const TRAILERS: &str = "design assorted set small medium large red pink blue green white black ivory fl x of size";
+/// The variance of the log prices under a word that says nothing about them.
+const USUAL_VARIANCE: f32 = 0.7;
+
+#[derive(Default)]
+struct Usage {
+    titles: f32,
+    endings: f32,
+    /// The count, sum and sum of squares of the log prices.
+    prices: [f32; 3],
+}
+
+impl Usage {
+    fn merit(&self) -> f32 {
+        let [count, sum, squares] = self.prices;
+        let variance = (squares - sum * sum / count.max(1.0) + 3.0 * USUAL_VARIANCE) / ((count - 1.0).max(0.0) + 3.0);
+        (self.endings + 0.3) / (self.titles + 3.0) / (0.1 + variance)
+    }
+}
+
+fn candidates(terms: &Terms) -> Vec<&str> {
+    let thing = terms.words.split(|word| QUALIFIERS.contains(&word.as_str())).find(|words| !words.is_empty());
+    let is_noun = |word: &&str| {
+        !word.contains(char::is_numeric) && !PackSize::is_unit(word) && !TRAILERS.split(' ').contains(word)
+    };
+    thing.into_iter().flatten().map(|word| word.as_str()).filter(is_noun).collect()
+}
+
+pub(super) fn kind_words<'a>(products: &[Product], all_terms: &'a [Terms]) -> Vec<Option<&'a str>> {
+    let mut usages = HashMap::<&str, Usage>::default();
+    for (product, words) in products.iter().zip(all_terms.iter().map(candidates)) {
+        let price = product.price.filter(|&price| price > 0.0).map(|price| price.ln() as f32);
+        for word in &words {
+            let usage = usages.entry(word).or_default();
+            usage.titles += 1.0;
+            usage.endings += f32::from(Some(word) == words.last());
+            price
+                .into_iter()
+                .for_each(|price| crate::math::add_scaled(&mut usage.prices, &[1.0, price, price * price], 1.0));
+        }
+    }
+    let best = |terms| candidates(terms).into_iter().max_by(|a, b| usages[a].merit().total_cmp(&usages[b].merit()));
+    all_terms.iter().map(best).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_thing_is_told_from_its_design_and_from_what_it_is_for() {
+        let catalog = [
+            ("Regency Teapot Roses", 10.0),
+            ("Spotted Teapot", 9.0),
+            ("Enamel Teapot Red", 11.0),
+            ("Glass Teapot 1 l", 12.0),
+            ("Napkins Roses", 0.8),
+            ("Roses Doormat", 25.0),
+            ("Lid for Teapot", 2.0),
+        ];
+        let products = catalog.map(|(title, price)| Product {
+            title: Some(title.into()),
+            price: Some(price),
+            ..Product::default()
+        });
+        let terms = products.each_ref().map(Terms::of);
+        let kinds = kind_words(&products, &terms);
+        assert_eq!([kinds[0], kinds[2], kinds[6]], [Some("teapot"), Some("teapot"), Some("lid")]);
+    }
+}
