@@ -1,6 +1,6 @@
 -- Every row that a replica follows carries `write_id`, the transaction that last changed it. A transaction takes its
 -- revision from `installation` just before it commits, and notes its write id under that revision in `revisions`.
--- So revisions count in commit order, and a long import does not hold up other writers.
+-- So revisions count in commit order, and a long import holds up only the writers that need its rows.
 
 CREATE TABLE installation (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
@@ -61,8 +61,9 @@ CREATE TABLE events (
     session_id text,
     order_number integer,
     occurred_at timestamptz,
-    -- Zero or less is a return or a cancellation.
-    quantity double precision NOT NULL
+    -- An event counts while its quantity is above what was returned. A cancellation returns infinitely many.
+    quantity double precision NOT NULL,
+    returned double precision NOT NULL DEFAULT 0
 );
 CREATE INDEX ON events (shopper);
 

@@ -37,7 +37,12 @@ fn lines_add_up_within_a_file_and_overlapping_files_count_once() {
         assert_eq!(site.sql("SELECT order_id, quantity FROM events ORDER BY 1"), "1|1\n2|3\n3|5");
     }
     site.import("later.csv", "user_id,order_id,timestamp,product_id,status\nu,2,2025-05-31,a,Cancelled\n");
-    assert_eq!(site.sql("SELECT order_id FROM events WHERE quantity > 0 ORDER BY 1"), "1\n3");
+    site.import("refunds.csv", "order_id,timestamp,product_id,event,quantity\n3,2025-06-09,a,refund,1\n");
+    site.ok(&["import", "may.csv", "june.csv"]);
+    assert_eq!(
+        site.sql("SELECT order_id, quantity - returned FROM events WHERE quantity > returned ORDER BY 1"),
+        "1|1\n3|4"
+    );
 }
 
 #[test]
@@ -86,6 +91,10 @@ fn newer_stock_wins_and_a_full_feed_unstocks_what_it_lacks() {
     site.write("night.csv", "store_id,product_id,quantity\nn,a,5\nn,b,5\n");
     site.ok(&["import", "night.csv", "--replace", "--as-of", "2025-06-02T02:00:00Z"]);
     assert_eq!(stocked(), "nb nd sc");
+    site.write("torn.csv", "store_id,product_id,quantity\nn,b,5\nn,d,many\n");
+    site.ok(&["import", "torn.csv", "--replace", "--skip-bad-rows"]).says(&["nothing out of stock"]);
+    assert_eq!(stocked(), "nb nd sc");
+    site.write("night.csv", site.read("night.csv"));
     site.ok(&["import", "night.csv", "--replace"]);
     assert_eq!(stocked(), "na nb sc");
     assert_eq!(site.sql("SELECT price FROM stock WHERE product_id = 'a'"), "2");

@@ -12,7 +12,7 @@ fn catalog(site: &Site) -> Vec<String> {
 }
 
 fn events(site: &Site) -> Vec<String> {
-    let query = "SELECT product_id, kind, order_id, quantity, shopper IS NOT NULL FROM events ORDER BY order_id, 1, 2";
+    let query = "SELECT product_id, kind, order_id, greatest(quantity - returned, 0), shopper IS NOT NULL FROM events ORDER BY order_id, 1, 2";
     site.sql(query).lines().map(String::from).collect()
 }
 
@@ -55,6 +55,11 @@ Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem 
     assert_eq!(events(&site), expected_events);
     assert_eq!(catalog(&site), expected);
     assert_eq!(site.sql("SELECT count(*) FROM shoppers"), "1");
+    site.import(
+        "inventory.csv",
+        "Handle,Title,Option1 Value,SKU,Location,Available\ntee,Tee,S,'001,North,2\ntee,Tee,S,'001,South,0\n",
+    );
+    assert_eq!(site.sql("SELECT store_id FROM stock WHERE product_id = '001' AND in_stock"), "North");
     let stored = site.dump().to_lowercase();
     assert!(!stored.contains("example.com") && !stored.contains("billed"));
 }

@@ -96,10 +96,18 @@ fn a_write_that_started_first_and_commits_last_is_not_missed() {
     let service = site.serve();
     let holder = hold(&site, "SELECT FROM products WHERE product_id = 'P00000009' FOR UPDATE");
     site.write("slow.csv", "product_id,title\nP00000009,Renamed\nA-slow,Quince\n");
-    let mut import = site.command(&["import", "slow.csv"]).stdout(Stdio::null()).spawn().unwrap();
+    site.write("orders.csv", "user_id,product_id,order_number\nu,A-slow,1\n");
+    let mut import = site.command(&["import", "slow.csv", "orders.csv"]).stdout(Stdio::null()).spawn().unwrap();
     wait_for_a_blocked_query(&site);
     service.post("/products", json!([{"product_id": "quick"}])).ok();
-    kill(holder);
+    // This one needs a product and a shopper of the import, and must wait its turn instead of deadlocking.
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            service.post("/events", json!([{"user_id": "u", "product_id": "A-slow", "order_number": 2}])).ok()
+        });
+        eventually("both wait", || site.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "2");
+        kill(holder);
+    });
     assert!(import.wait().unwrap().success());
     eventually("the slow write shows", || service.get("/substitutes/A-slow").status == 200);
 }

@@ -30,7 +30,7 @@ fn a_catalog_reads_alike_in_every_form() {
         ("windows.csv", format!("\u{feff}{}", clean.replace('\n', "\r\n")).into()),
         ("mac.csv", clean.replace('\n', "\r").into()),
         ("unicode.txt", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("report.csv", format!("Products, June\n\n{}\n,,\n", clean.replace("\nb", "\n\nproduct_id,title,price\nb")).into()),
+        ("report.csv", format!("Products, June\n\n{}\n,,\nTotal,,1300.99\n", clean.replace("\nb", "\n\nproduct_id,title,price\nb")).into()),
         ("german.csv", "sep=;\nSKU;Product Name;Unit-Price\n0017;Café & Tea;1.299\nb;Milk, whole;1,99 €".into()),
         ("money.tsv", "Item ID\t NAME \tprice\n=\"0017\"\t<b>Caf&eacute;</b> &amp; Tea\t$1,299.00\n b \tMilk, whole\t1.99 USD\n".into()),
         ("lines.jsonl", "{\"sku\": \"0017\", \"title\": \"Café & Tea\"}\n\n{\"sku\": \"b\", \"title\": \"Milk, whole\", \"price\": 1.99}\n{\"sku\": \"0017\", \"price\": 1299}".into()),

@@ -206,3 +206,21 @@ fn one_min_score_separates_substitutes_from_the_rest() {
     }
     assert!(confident > 300.0 && right / confident > 0.85, "{right} of {confident}");
 }
+
+#[test]
+fn a_group_id_stands_for_its_variants_even_once_an_event_has_named_it() {
+    let site = Site::new();
+    let catalog = "product_id,group_id,title,allergens,price\nbar-s,bar,Oat Bar,oats,1\nbar-l,bar,Oat Bar,oats,2\n\
+                   rice-s,rice,Rice Bar,,1\nrice-l,rice,Rice Bar,,2\nnut,,Nut Bar,nuts,1\ncorn,,Corn Snack,,1\n";
+    site.import("products.csv", catalog);
+    site.import("views.csv", "user_id,product_id,timestamp,event\nu,bar,1,view\nu,rice,2,view\n");
+    site.ok(&["train"]);
+    let service = site.serve();
+    service.post("/stock", json!([{"product_id": "rice-l", "in_stock": false}, {"product_id": "corn", "in_stock": true, "price": 0.5}])).ok();
+    assert_eq!(service.substitutes("bar", ""), ["rice-s", "corn"]);
+    assert_eq!(service.substitutes("nut", "new_allergens=true").len(), 3);
+    service.post("/rules", json!([{"product_id": "bar", "substitute_id": "rice", "rule": "block"}])).ok();
+    assert_eq!(service.substitutes("bar-s", "max_price=0.5"), ["corn"]);
+    service.post("/products", json!([{"product_id": "corn", "price": 9}])).ok();
+    assert!(service.substitutes("bar-s", "max_price=5").is_empty());
+}

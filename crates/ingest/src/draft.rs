@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use compact_str::CompactString;
 use itertools::Itertools;
 use standin_core::input::{Column, Row};
 
@@ -10,8 +11,12 @@ use crate::{
     layout::Layout,
 };
 
-/// `None` is a null.
-pub struct Draft<'a>(Vec<(Column, Option<Cow<'a, str>>)>);
+pub struct Draft<'a> {
+    /// `None` is a null.
+    cells: Vec<(Column, Option<Cow<'a, str>>)>,
+    /// What became of the row's order, where that does not stand in the row itself.
+    pub order_state: Option<CompactString>,
+}
 
 impl<'a> Draft<'a> {
     pub fn new(layout: &Layout, cells: &'a Cells) -> Self {
@@ -20,8 +25,8 @@ impl<'a> Draft<'a> {
             .iter()
             .map(|&(column, at)| (column, cells.get(at)))
             .filter(|(_, cell)| *cell != Err(Gap::Absent));
-        let mut draft = Self(Vec::with_capacity(layout.cells.len() + 2));
-        draft.0.extend(present.map(|(column, cell)| (column, cell.ok().map(Cow::from))));
+        let mut draft = Self { cells: Vec::with_capacity(layout.cells.len() + 2), order_state: None };
+        draft.cells.extend(present.map(|(column, cell)| (column, cell.ok().map(Cow::from))));
         if !layout.category_levels.is_empty() {
             let levels = layout.category_levels.iter().map(|&position| cells.text(Some(position)));
             let path = [draft.get(Column::Category)].into_iter().chain(levels);
@@ -33,12 +38,19 @@ impl<'a> Draft<'a> {
 
     /// Blank if the cell is absent or null.
     pub fn get(&self, column: Column) -> &str {
-        self.0.iter().find(|(own, _)| *own == column).and_then(|(_, text)| text.as_deref()).unwrap_or_default()
+        self.cells.iter().find(|(own, _)| *own == column).and_then(|(_, text)| text.as_deref()).unwrap_or_default()
     }
 
     pub fn set(&mut self, column: Column, text: impl Into<Cow<'a, str>>) {
         self.remove(column);
-        self.0.push((column, Some(text.into())));
+        self.cells.push((column, Some(text.into())));
+    }
+
+    /// Changes a filled cell. An absent one stays absent, and so keeps the stored value.
+    pub fn change(&mut self, column: Column, change: impl FnOnce(&str) -> String) {
+        if !self.get(column).is_empty() {
+            self.set(column, change(self.get(column)));
+        }
     }
 
     /// Fills a blank cell.
@@ -49,12 +61,12 @@ impl<'a> Draft<'a> {
     }
 
     pub fn remove(&mut self, column: Column) {
-        self.0.retain(|(own, _)| *own != column);
+        self.cells.retain(|(own, _)| *own != column);
     }
 
     /// Lets `change` replace each filled cell.
     pub fn rewrite<E>(&mut self, mut change: impl FnMut(Column, &str) -> Result<Option<String>, E>) -> Result<(), E> {
-        for (column, cell) in &mut self.0 {
+        for (column, cell) in &mut self.cells {
             if let Some(text) = cell.as_mut().filter(|text| !text.is_empty())
                 && let Some(changed) = change(*column, text)?
             {
@@ -65,6 +77,6 @@ impl<'a> Draft<'a> {
     }
 
     pub fn row(&self) -> Row<'_> {
-        self.0.iter().map(|(column, text)| (*column, text.as_deref())).collect()
+        self.cells.iter().map(|(column, text)| (*column, text.as_deref())).collect()
     }
 }

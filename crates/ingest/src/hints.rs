@@ -20,7 +20,7 @@ pub struct Hints(HashMap<ProductId, [HashMap<CompactString, Support>; DESCRIBING
 impl Hints {
     /// Returns and write-offs carry notes such as "damaged" in place of a title, so they have no say.
     pub fn note(&mut self, event: &Event, draft: &Draft) {
-        if event.quantity <= 0.0 {
+        if !event.counts() {
             return;
         }
         let is_priced = price(draft.get(Column::Price)).is_some();

@@ -14,7 +14,7 @@ use crate::{
     files::open_tables,
     joins::near_misses,
     layout::{Names, renamed},
-    reading::Reading,
+    reading::{MALFORMED, Reading},
 };
 
 pub trait Sink {
@@ -72,6 +72,8 @@ impl Importer {
             };
             let read = Reading::new(&table, &layout, &mut *export, &options)?.read(&mut take)?;
             sink.end_file();
+            let may_set_stock = matches!(layout.kind, RecordKind::Products | RecordKind::Stock);
+            summary.stock_has_holes |= may_set_stock && read.summary.rows_skipped.contains_key(MALFORMED);
             summary.files.push(read.summary);
             summary.catalog_has_holes |= read.has_holes;
             ids.push(read.ids);

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::{
     Problem, ReadOptions,
-    vocabulary::{CATEGORY_LEVELS, COLUMNS, Scope, has_word, plain, words},
+    vocabulary::{CATEGORY_LEVELS, COLUMNS, SALE_TIMES, Scope, has_word, plain, words},
 };
 
 /// A table's names, made plain.
@@ -74,7 +74,11 @@ impl Layout {
                 .find(|found: &Vec<_>| !found.is_empty())
                 .unwrap_or_default()
         };
-        let kind = options.kind.unwrap_or_else(|| kind_of(|column| !choices(column, Scope::NotEvents).is_empty()));
+        let has = |column| !choices(column, Scope::NotEvents).is_empty();
+        let is_sales = names.find(SALE_TIMES).is_some()
+            && !choices(Column::Quantity, Scope::Events).is_empty()
+            && !has(Column::InStock);
+        let kind = options.kind.unwrap_or_else(|| if is_sales { RecordKind::Events } else { kind_of(has) });
         let scope = if kind == RecordKind::Events { Scope::Events } else { Scope::NotEvents };
         let mut cells = Vec::new();
         for column in Column::iter().filter(|&column| is_read(kind, column)) {

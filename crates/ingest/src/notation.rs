@@ -130,11 +130,13 @@ impl<'a> Notation<'a> {
             let say = |text: &str| evident_mark(AMOUNT.captures(text)?.name("digits")?.as_str());
             *self.decimal_mark.get_or_init(|| self.options.decimal_mark.or_else(|| self.consensus(&NUMBERS, say)))
         };
+        // Few currencies have three decimals.
+        let is_doubtful = self.table.may_have_decimal_commas() || text.parse::<f64>().is_err();
         let mark = match evident_mark(digits).or_else(|| AMBIGUOUS.is_match(digits).then(of_file)?) {
             Some(DecimalMark::Comma) => ',',
-            None if digits.contains(',') => {
+            None if digits.contains(',') || (is_doubtful && AMBIGUOUS.is_match(digits)) => {
                 let (question, flags) =
-                    ("the comma marks thousands or decimals", "--decimal-mark point or --decimal-mark comma");
+                    ("its mark is for thousands or decimals", "--decimal-mark point or --decimal-mark comma");
                 return Err(Problem::Ambiguous { column, value: text.into(), question, flags });
             }
             _ => '.',

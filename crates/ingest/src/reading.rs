@@ -22,11 +22,16 @@ use crate::{
     joins::Ids,
     layout::{Layout, Names},
     notation::Notation,
-    vocabulary::{CANCELLATIONS, CANCELLED_STATES, EVENTS, Happening, ORDER_STATES, has_word, meaning, plain},
+    vocabulary::{
+        CANCELLATIONS, CANCELLED_STATES, EVENTS, Happening, ORDER_STATES, TOTALS, UNPAID_STATES, has_word, meaning,
+        plain,
+    },
 };
 
 /// A summary names this many different reasons or codes at most, whatever the file holds.
 const MAX_LISTED: usize = 30;
+
+pub const MALFORMED: &str = "malformed";
 
 pub struct Read {
     pub summary: FileSummary,
@@ -126,7 +131,10 @@ impl<'a> Reading<'a> {
         let (table, mut failure) = (self.table, None);
         table.visit(|line, cells| match self.read_row(line, cells) {
             Ok(records) => records.into_iter().flatten().try_for_each(&mut *take),
-            Err(problem) => ControlFlow::Break(failure = Some(problem.at(&table.label, line))),
+            Err(problem) => {
+                failure = Some(problem.at(&table.label, line));
+                ControlFlow::Break(())
+            }
         })?;
         if let Some(failure) = failure {
             return Err(failure);
@@ -170,7 +178,7 @@ impl<'a> Reading<'a> {
         if self.read.summary.notes.len() < 3 {
             self.read.summary.notes.push(format!("line {line}: {fault}"));
         }
-        self.skip("malformed".into());
+        self.skip(MALFORMED.into());
         let id = draft
             .as_ref()
             .map(|draft| draft.get(Column::ProductId))
@@ -201,6 +209,10 @@ impl<'a> Reading<'a> {
     /// A row's record, and for a catalog row that has one, its stock.
     fn records<'c>(&mut self, cells: &'c Cells, draft: &mut Draft<'c>) -> Result<[Option<Record>; 2], Rejection> {
         let kind = self.layout.kind;
+        let label = cells.text(Some(0));
+        if TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total)) && draft.get(Column::Title).is_empty() {
+            return Err(Rejection::Skipped("a row of totals".into()));
+        }
         self.export.adjust(cells, draft).map_err(|Skip(reason)| Rejection::Skipped(reason.into()))?;
         let is_return = kind == RecordKind::Events && self.name_the_event(draft)?;
         draft.rewrite(|column, text| self.notation.rewrite(column, text))?;
@@ -215,10 +227,14 @@ impl<'a> Reading<'a> {
             stock = Some(Record::parse(RecordKind::Stock, &row, &source)?);
         }
         if let Record::Event(event) = &mut record {
-            if self.is_cancelled(cells) {
+            let state = plain(draft.order_state.as_deref().unwrap_or(cells.text(self.order_state)));
+            let mark = plain(cells.text(self.cancellation));
+            if has_word(CANCELLED_STATES, &state) || !(mark.is_empty() || has_word("false no f n 0 null", &mark)) {
+                (event.quantity, event.is_return) = (f64::INFINITY, true);
+            } else if has_word(UNPAID_STATES, &state) {
                 event.quantity = 0.0;
             } else if is_return {
-                event.quantity = -event.quantity.abs();
+                (event.quantity, event.is_return) = (event.quantity.abs(), true);
             }
         }
         [Some(&record), stock.as_ref()].into_iter().flatten().for_each(|record| self.note(record, draft));
@@ -248,12 +264,6 @@ impl<'a> Reading<'a> {
         Ok(happening == Some(Happening::Return))
     }
 
-    fn is_cancelled(&self, cells: &Cells) -> bool {
-        let (state, mark) = (cells.text(self.order_state), cells.text(self.cancellation));
-        (!state.is_empty() && has_word(CANCELLED_STATES, &plain(state)))
-            || (!mark.is_empty() && !has_word("false no f n 0 null", &plain(mark)))
-    }
-
     fn note(&mut self, record: &Record, draft: &Draft) {
         let is_new_product = remember(&mut self.read.ids.products, draft.get(Column::ProductId));
         match record {
@@ -273,11 +283,11 @@ impl<'a> Reading<'a> {
                 let user_id = event.user_id.as_deref().unwrap_or_default();
                 // Addresses are left out, so that no warning can show one.
                 remember(&mut self.read.ids.users, if user_id.contains('@') { "" } else { user_id });
-                if event.kind == EventKind::Purchase && event.quantity > 0.0 {
+                if event.kind == EventKind::Purchase && event.counts() {
                     remember(&mut self.buyers, user_id);
                 }
                 self.hints.iter_mut().for_each(|hints| hints.note(event, draft));
-                self.count("returns or cancellations", (event.quantity <= 0.0).into());
+                self.count("returns or cancellations", (!event.counts()).into());
                 self.count("rows without a customer", user_id.is_empty().into());
             }
             _ => [Column::Source, Column::Target, Column::SubstituteId].into_iter().for_each(|column| {

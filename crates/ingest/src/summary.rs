@@ -14,6 +14,9 @@ pub struct Summary {
     /// A catalog row was skipped whose id is unknown, so a product that the files lack may still be for sale.
     #[serde(skip)]
     pub catalog_has_holes: bool,
+    /// A row was skipped that may have set stock.
+    #[serde(skip)]
+    pub stock_has_holes: bool,
 }
 
 #[derive(Serialize)]

@@ -44,12 +44,16 @@ pub const COLUMNS: &[(Column, Scope, &str)] = {
         (Image, Anywhere, "image_link image_url image_src image_path picture"),
         (Url, NotEvents, "link product_url permalink"),
         (Published, NotEvents, "active is_active enabled is_published"),
-        (UserId, Anywhere, "customer_id shopper_id client_id member_id customer_number customer_no visitor_id user"),
+        (
+            UserId,
+            Anywhere,
+            "customer_id shopper_id client_id member_id customer_number customer_no visitor_id user customer",
+        ),
         (UserId, Anywhere, "email customer_email email_address"),
         (
             OrderId,
             Anywhere,
-            "invoice_no invoice invoice_id invoice_number transaction_id order_no basket_id receipt_id order",
+            "invoice_no invoice invoice_id invoice_number transaction_id order_no basket_id receipt_id receipt order",
         ),
         (SessionId, Anywhere, "user_session session visit_id"),
         (Timestamp, Events, "event_time event_timestamp action_time invoice_date order_date order_time purchase_date"),
@@ -66,16 +70,24 @@ pub const COLUMNS: &[(Column, Scope, &str)] = {
     ]
 };
 
+/// A quantity beside one of these is more likely sold than in stock.
+pub const SALE_TIMES: &str =
+    "date invoice_date order_date order_time purchase_date transaction_date sale_date event_time";
+
 /// Columns that hold a category's levels, the widest first.
 pub const CATEGORY_LEVELS: &str = "department category_l1 category_l2 category_l3 category_l4 subcategory aisle \
     item_category2 item_category3 item_category4 item_category5";
 
 /// Columns that say what became of an order, and their words for one that came to nothing.
 pub const ORDER_STATES: &str = "order_status status financial_status";
-pub const CANCELLED_STATES: &str =
-    "cancelled canceled refunded voided returned failed expired wc_cancelled wc_refunded";
+pub const CANCELLED_STATES: &str = "cancelled canceled refunded voided returned wc_cancelled wc_refunded";
+/// Unlike a cancellation, these can still turn into a purchase.
+pub const UNPAID_STATES: &str = "failed expired wc_failed";
 /// Columns in which a time or a yes marks a cancelled order.
 pub const CANCELLATIONS: &str = "cancelled_at canceled_at cancelled canceled is_cancelled";
+
+/// What a spreadsheet puts in the first cell of a row that sums up the others.
+pub const TOTALS: [&str; 5] = ["total", "totals", "total:", "grand total", "subtotal"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Happening {
@@ -109,7 +121,8 @@ pub fn words(list: &str) -> impl Iterator<Item = String> {
 
 /// `word` must be plain.
 pub fn has_word(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed.bytes().filter(|&byte| byte != b'_').eq(word.bytes()))
+    !word.is_empty()
+        && list.split_whitespace().any(|listed| listed.bytes().filter(|&byte| byte != b'_').eq(word.bytes()))
 }
 
 pub fn meaning<T: Copy>(table: &[(T, &str)], word: &str) -> Option<T> {

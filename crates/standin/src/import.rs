@@ -94,9 +94,12 @@ pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Conte
     if options.replace && summary.catalog_has_holes {
         summary.warnings.push("A skipped row's id could not be read, so --replace retired no product.".into());
     }
+    if options.replace && summary.stock_has_holes {
+        summary.warnings.push("Rows were skipped, so --replace took nothing out of stock.".into());
+    }
     let replace = Replace {
         catalog: options.replace && !summary.catalog_has_holes,
-        stock: options.replace,
+        stock: options.replace && !summary.stock_has_holes,
         forced: options.force,
     };
     let written = if let Some(write) = write { Some(write.commit(replace).await?) } else { None };

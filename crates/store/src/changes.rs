@@ -117,7 +117,7 @@ impl Changed<'_> {
     async fn purchases(&mut self, apply: &mut impl FnMut(Change)) -> Result<(), StoreError> {
         let select = format!(
             "SELECT {OCCASION_COLUMNS}, shopper, product_id FROM shoppers
-             LEFT JOIN (SELECT * FROM events WHERE kind = 'purchase' AND quantity > 0) purchases USING (shopper)"
+             LEFT JOIN (SELECT * FROM events WHERE kind = 'purchase' AND quantity > returned) purchases USING (shopper)"
         );
         let mut open: Option<(ShopperKey, Vec<_>)> = None;
         self.each(&select, "ORDER BY shopper", |row| {

@@ -49,7 +49,7 @@ async fn activity(
 ) -> Result<(Vec<ShopperKey>, Vec<Activity>), StoreError> {
     let sql = format!(
         "SELECT {OCCASION_COLUMNS}, shopper, product_id, kind FROM events
-         WHERE quantity > 0 AND ($1::float8 IS NULL OR occurred_at IS NULL OR
+         WHERE quantity > returned AND ($1::float8 IS NULL OR occurred_at IS NULL OR
                occurred_at >= (SELECT max(occurred_at) FROM events WHERE occurred_at <= now()) - $1 * interval '1 day')"
     );
     let mut stream = sqlx::query(AssertSqlSafe(sql)).bind(history_days.map(f64::from)).fetch(connection);

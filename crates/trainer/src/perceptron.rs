@@ -61,11 +61,9 @@ impl Perceptron {
     /// With the standardisation folded into the first layer.
     pub fn export(&self) -> Mlp {
         let dense = |(level, layer): (usize, &Linear)| {
-            let (mut weights, mut bias) = (layer.ws.detach(), layer.bs.as_ref().expect("layers have a bias").detach());
-            if level == 0 {
-                weights = weights * &self.scale;
-                bias = bias - weights.mv(&self.mean);
-            }
+            let (weights, bias) = (&layer.ws, layer.bs.as_ref().expect("layers have a bias"));
+            let weights = if level == 0 { weights * &self.scale } else { weights.shallow_clone() };
+            let bias = if level == 0 { bias - weights.mv(&self.mean) } else { bias.shallow_clone() };
             Dense { weights: to_matrix(&weights.tr()), bias: to_values(&bias) }
         };
         Mlp { layers: self.layers.iter().enumerate().map(dense).collect() }

@@ -63,8 +63,10 @@ pub struct Event {
     pub event_id: Option<CompactString>,
     pub time: Option<DateTime<Utc>>,
     pub order_number: Option<i32>,
-    /// Zero or less is a return or a cancellation.
+    /// Zero or less is no purchase.
     pub quantity: f64,
+    /// Whether this takes `quantity` back from the purchase of the same identity.
+    pub is_return: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, Serialize, Deserialize)]
@@ -195,7 +197,12 @@ impl Event {
             time: row.time(Column::Timestamp)?,
             order_number: row.read(Column::OrderNumber, "a whole number", whole)?,
             quantity: row.number(Column::Quantity)?.unwrap_or(1.0),
+            is_return: false,
         })
+    }
+
+    pub fn counts(&self) -> bool {
+        self.quantity > 0.0 && !self.is_return
     }
 
     /// The `event_id`, or else the shopper, the order (else the time), the product and the kind.

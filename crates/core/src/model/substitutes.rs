@@ -19,7 +19,7 @@ pub struct SubstituteModel {
     pub network: Vec<u8>,
 }
 
-/// Unit vectors, and the bottom layer of an HNSW graph over them.
+/// Unit vectors, and the links of an HNSW graph over them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct VectorIndex {
     pub vectors: Matrix,

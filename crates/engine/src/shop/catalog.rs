@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use compact_str::CompactString;
+use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexSet;
 use standin_core::{PackSize, Product, ProductId, Status};
@@ -14,6 +15,8 @@ pub(crate) struct Catalog {
     ids: IndexSet<ProductId, RandomState>,
     products: Vec<Product>,
     sizes: Vec<Option<PackSize>>,
+    /// A query passes over hundreds of products for each that it gives, and this saves it reading them.
+    is_grouped: FixedBitSet,
     /// How many products have each tag.
     tags: HashMap<CompactString, u32>,
     groups: HashMap<CompactString, Vec<Slot>>,
@@ -37,9 +40,20 @@ impl Catalog {
         self.ids.get_index_of(id).map(|slot| slot as Slot)
     }
 
-    /// Like [`Catalog::slot`], but not for deleted products.
+    /// Like [`Catalog::slot`], but not for deleted products or for groups.
     pub fn find(&self, id: &str) -> Option<Slot> {
-        self.slot(id).filter(|&slot| self[slot].status != Status::Deleted)
+        self.slot(id).filter(|&slot| self[slot].status != Status::Deleted && !self.is_only_a_group(slot))
+    }
+
+    /// An event that names a group, as views of a product's page often do, makes a product without content of that id.
+    pub fn is_only_a_group(&self, slot: Slot) -> bool {
+        let product = &self[slot];
+        !product.has_content() && product.group_id.is_none() && !self.group(&product.id).is_empty()
+    }
+
+    /// The product of this id, and the variants of the group of this id.
+    pub fn named(&self, id: &str) -> impl Iterator<Item = Slot> {
+        self.slot(id).into_iter().chain(self.group(id).iter().copied())
     }
 
     pub fn size(&self, slot: Slot) -> Option<PackSize> {
@@ -53,6 +67,12 @@ impl Catalog {
     /// Ascending by id.
     pub fn group(&self, group_id: &str) -> &[Slot] {
         self.groups.get(group_id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The product's group, itself included; empty if it has none.
+    pub fn variants(&self, slot: Slot) -> &[Slot] {
+        let group_id = self.is_grouped.contains(slot as usize).then(|| self[slot].group_id.as_deref());
+        group_id.flatten().map_or(&[], |id| self.group(id))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Slot, &Product)> {
@@ -86,6 +106,8 @@ impl Catalog {
     /// Gives what the slot held before.
     pub fn replace(&mut self, slot: Slot, product: Product) -> Product {
         self.sizes[slot as usize] = product.size.as_deref().and_then(PackSize::parse);
+        self.is_grouped.grow(self.products.len());
+        self.is_grouped.set(slot as usize, product.group_id.is_some());
         let old = std::mem::replace(&mut self.products[slot as usize], product);
         let new = &self.products[slot as usize];
         old.tags.iter().flatten().for_each(|tag| *self.tags.entry(tag.clone()).or_default() -= 1);

@@ -34,7 +34,6 @@ impl<'a> Filter<'a> {
         if let Some((tag, _)) = tags.iter().find(|(tag, _)| !shop.catalog.has_tag(tag)) {
             return Err(QueryError::UnknownTag(tag.clone()));
         }
-        let named = |id: &'a String| shop.catalog.slot(id).into_iter().chain(shop.catalog.group(id).iter().copied());
         let blocked = original.into_iter().flat_map(|original| shop.ruled(original, Rule::Block));
         let mut filter = Self {
             shop,
@@ -42,7 +41,7 @@ impl<'a> Filter<'a> {
             original,
             store: store.transpose()?,
             shop_wide: shop.stock.store(""),
-            excluded: query.exclude.iter().flat_map(named).chain(blocked).collect(),
+            excluded: query.exclude.iter().flat_map(|id| shop.catalog.named(id)).chain(blocked).collect(),
             tags,
             max_price: query.max_price,
             groups_given: HashSet::default(),
@@ -71,6 +70,7 @@ impl<'a> Filter<'a> {
         let product = &self.shop.catalog[slot];
         self.is_in_stock(slot)
             && product.status == Status::Listed
+            && !self.shop.catalog.is_only_a_group(slot)
             && Some(slot) != self.original
             && !self.excluded.contains(&slot)
             && self.tags.iter().all(|(tag, wanted)| {

@@ -1,7 +1,7 @@
 //! The active substitute model beside the live catalog: each product's ranked list, unfiltered and cached.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -16,12 +16,14 @@ use super::{
 };
 use crate::{
     content::Description,
+    index,
     math::dot,
     substitutes::{Finder, Ranked, Reason},
 };
 
 const CACHE_BYTES: u64 = 512 << 20;
 const LIST_LENGTH: usize = 256;
+const NEARBY: usize = 400;
 /// How many newcomers a list considers, and how many of the model's products a newcomer's list starts from.
 const CONTENT_MATCHES: usize = 100;
 /// How many of a list's best entries pass their score on to products that are described like them.
@@ -34,17 +36,23 @@ pub struct LiveSubstitutes {
     newcomers: Newcomers,
     /// Part of each cache key. Raising it outdates every list at once.
     generation: u64,
-    cache: Cache<(Slot, u64), Arc<[Ranked]>, ListBytes>,
+    cache: Cache<(Slot, u64), Arc<Lists>, ListBytes>,
     lookups: AtomicU64,
     misses: AtomicU64,
+}
+
+pub(super) struct Lists {
+    /// Best first; `product` holds slots.
+    pub ranked: Box<[Ranked]>,
+    nearby: OnceLock<Box<[Slot]>>,
 }
 
 #[derive(Clone)]
 struct ListBytes;
 
-impl Weighter<(Slot, u64), Arc<[Ranked]>> for ListBytes {
-    fn weight(&self, _: &(Slot, u64), list: &Arc<[Ranked]>) -> u64 {
-        size_of_val(&**list) as u64 + 64
+impl Weighter<(Slot, u64), Arc<Lists>> for ListBytes {
+    fn weight(&self, _: &(Slot, u64), lists: &Arc<Lists>) -> u64 {
+        (size_of_val(&*lists.ranked) + size_of::<[Slot; NEARBY]>() + 128) as u64
     }
 }
 
@@ -75,14 +83,24 @@ impl LiveSubstitutes {
         (self.lookups.load(Relaxed), self.misses.load(Relaxed), self.newcomers.len())
     }
 
-    /// Best first; `product` holds slots.
-    pub(super) fn ranked(&self, catalog: &Catalog, query: Slot) -> Arc<[Ranked]> {
+    pub(super) fn lists(&self, catalog: &Catalog, query: Slot) -> Arc<Lists> {
         self.lookups.fetch_add(1, Relaxed);
         self.cache.get(&(query, self.generation)).unwrap_or_else(|| {
             self.misses.fetch_add(1, Relaxed);
-            let list: Arc<[Ranked]> = self.rank(catalog, query).into();
-            self.cache.insert((query, self.generation), list.clone());
-            list
+            let lists = Arc::new(Lists { ranked: self.rank(catalog, query).into(), nearby: OnceLock::new() });
+            self.cache.insert((query, self.generation), lists.clone());
+            lists
+        })
+    }
+
+    /// The nearest by embedding, nearest first. They spare a store with a small range the scan of its stock.
+    pub(super) fn nearby<'a>(&self, lists: &'a Lists, query: Slot) -> &'a [Slot] {
+        lists.nearby.get_or_init(|| {
+            let found = self
+                .binding
+                .position(query)
+                .map(|position| index::nearest(&self.finder.model().index, position, NEARBY));
+            found.into_iter().flatten().filter_map(|(position, _)| self.binding.slot(position)).collect()
         })
     }
 

@@ -144,8 +144,12 @@ impl Shop {
         slot.ok_or_else(|| QueryError::UnknownProduct(id.to_owned()))
     }
 
+    /// Either side of a rule may name a group.
     fn ruled(&self, product: Slot, wanted: Rule) -> impl Iterator<Item = Slot> {
-        let rules = self.rules.get(&product).into_iter().flatten();
-        rules.filter(move |&&(_, rule)| rule == wanted).map(|&(other, _)| other)
+        let group = self.catalog[product].group_id.as_deref().and_then(|id| self.catalog.slot(id));
+        let rules = [product].into_iter().chain(group).filter_map(|owner| self.rules.get(&owner)).flatten();
+        rules
+            .filter(move |&&(_, rule)| rule == wanted)
+            .flat_map(|&(other, _)| self.catalog.named(&self.catalog[other].id))
     }
 }

@@ -32,36 +32,39 @@ impl Shop {
     pub fn substitutes(&self, id: &str, query: &SubstituteQuery) -> Result<Vec<Substitute<'_>>, QueryError> {
         let live = self.live_substitutes()?;
         let original = self.resolve(id)?;
-        let mut filter = Filter::new(self, query, Some(original))?;
+        let filter = Filter::new(self, query, Some(original))?;
 
-        let ranked = live.ranked(&self.catalog, original);
-        let personal = self.reordered_for(query.user_id.as_deref(), &ranked);
+        let lists = live.lists(&self.catalog, original);
+        let personal = self.reordered_for(query.user_id.as_deref(), &lists.ranked);
         let certain = |reason| move |product| Ranked { product, score: 1.0, reason };
         let pins = self.ruled(original, Rule::Pin).map(certain(Reason::Pinned));
-        let group = self.catalog[original].group_id.as_deref().filter(|_| query.variants);
-        let variants = group.into_iter().flat_map(|id| self.catalog.group(id)).copied().map(certain(Reason::Variant));
-
+        let variants = self.catalog.variants(original).iter().copied().map(certain(Reason::Variant));
         // A ranked product stands for its group, so another variant steps in for one that is sold out.
         let with_variants = |&entry: &Ranked| {
-            let group = self.catalog[entry.product].group_id.as_deref().map_or(&[][..], |id| self.catalog.group(id));
-            std::iter::once(entry).chain(group.iter().map(move |&product| Ranked { product, ..entry }))
+            std::iter::once(entry)
+                .chain(self.catalog.variants(entry.product).iter().map(move |&product| Ranked { product, ..entry }))
         };
-        let listed = pins.chain(variants).chain(personal.iter().flat_map(with_variants));
-        let mut seen = Tally::<()>::new(self.catalog.len());
-        let mut chosen = Vec::with_capacity(query.k);
-        chosen.extend(listed.filter(|entry| seen.insert(entry.product) && admit(&mut filter, entry)).take(query.k));
+        let mut chosen =
+            Chosen { entries: Vec::with_capacity(query.k), seen: Tally::new(self.catalog.len()), filter, k: query.k };
+        chosen.fill(pins.chain(variants).chain(personal.iter().flat_map(with_variants)));
 
-        let ceiling = ranked.last().map_or(0.0, |last| last.score.min(MAX_FALLBACK_SCORE));
-        if chosen.len() < query.k && filter.allows_score(ceiling) {
-            let affinity = live.affinity_to(original);
-            let rest = filter.all_allowed().filter(|&slot| seen.get(slot).is_none()).map(|slot| (slot, affinity(slot)));
-            let rest = self.catalog.in_order(rest.collect());
-            let rest =
-                rest.map(|(product, affinity)| Ranked { product, score: affinity * ceiling, reason: Reason::Fallback });
-            let wanted = query.k - chosen.len();
-            chosen.extend(rest.filter(|entry| admit(&mut filter, entry)).take(wanted));
+        // The nearby products take the upper half of the scores that are left, and all others the lower.
+        let half = lists.ranked.last().map_or(0.0, |last| last.score.min(MAX_FALLBACK_SCORE)) / 2.0;
+        let fallback = |product, share: f32| Ranked { product, score: share * half, reason: Reason::Fallback };
+        if chosen.has_room_for(2.0 * half) {
+            chosen.fill(
+                live.nearby(&lists, original)
+                    .iter()
+                    .zip(1..)
+                    .map(|(&slot, rank)| fallback(slot, 1.0 + 1.0 / rank as f32)),
+            );
         }
-        Ok(chosen.into_iter().map(|entry| self.describe(original, entry, &filter)).collect())
+        if chosen.has_room_for(half) {
+            let affinity = live.affinity_to(original);
+            let rest = chosen.filter.all_allowed().map(|slot| (slot, affinity(slot))).collect();
+            chosen.fill(self.catalog.in_order(rest).map(|(slot, affinity)| fallback(slot, affinity)));
+        }
+        Ok(chosen.entries.iter().map(|&entry| self.describe(original, entry, &chosen.filter)).collect())
     }
 
     /// Only the confident entries change places, so a shopper's habits never lift a product that is no substitute.
@@ -93,6 +96,27 @@ impl Shop {
     }
 }
 
-fn admit(filter: &mut Filter, entry: &Ranked) -> bool {
-    filter.allows_score(entry.score) && filter.take(entry.product)
+/// An answer as it fills.
+struct Chosen<'a> {
+    entries: Vec<Ranked>,
+    seen: Tally<()>,
+    filter: Filter<'a>,
+    k: usize,
+}
+
+impl Chosen<'_> {
+    fn has_room_for(&self, score: f32) -> bool {
+        self.entries.len() < self.k && self.filter.allows_score(score)
+    }
+
+    fn fill(&mut self, offered: impl Iterator<Item = Ranked>) {
+        let Self { entries, seen, filter, k } = self;
+        let admit = |entry: &Ranked| {
+            filter.is_in_stock(entry.product)
+                && seen.insert(entry.product)
+                && filter.allows_score(entry.score)
+                && filter.take(entry.product)
+        };
+        entries.extend(offered.filter(admit).take(*k - entries.len()));
+    }
 }

@@ -51,6 +51,8 @@ impl Export for Ga4 {
         // A browser that never signed in is still one shopper.
         let browser = draft.get(Column::SessionId).to_owned();
         draft.inherit(Column::UserId, &browser);
+        // Unlike user ids, session ids are stored as they are.
+        draft.change(Column::SessionId, |browser| format!("{:x}", standin_core::short_digest(&[browser.as_bytes()])));
         if [Column::UserId, Column::OrderId].iter().all(|&column| draft.get(column).is_empty()) {
             return Err(Skip("an event without a user, as when consent is refused"));
         }

@@ -13,15 +13,15 @@ use crate::{
     draft::Draft,
     formats::{Cells, Table},
     layout::{Layout, Names},
-    vocabulary::{CANCELLED_STATES, ORDER_STATES, has_word, plain},
+    vocabulary::ORDER_STATES,
 };
 
 const ORDER_COLUMNS: [Column; 3] = [Column::UserId, Column::OrderNumber, Column::Timestamp];
 /// The widest first. Each has a file with the columns `aisle_id` and `aisle`, and so on.
 const LEVELS: [&str; 2] = ["department", "aisle"];
 
-/// Each order's fields, and whether it was cancelled.
-type Orders = HashMap<CompactString, ([CompactString; ORDER_COLUMNS.len()], bool)>;
+/// Each order's fields, and its state.
+type Orders = HashMap<CompactString, ([CompactString; ORDER_COLUMNS.len()], CompactString)>;
 type LevelNames = HashMap<CompactString, String>;
 
 #[derive(Default)]
@@ -53,10 +53,7 @@ impl Lookups {
                 let state = names.find(ORDER_STATES);
                 table.survey(|cells| {
                     let text = |column| CompactString::from(cells.text(layout.position(column)));
-                    orders.insert(
-                        text(Column::OrderId),
-                        (ORDER_COLUMNS.map(text), has_word(CANCELLED_STATES, &plain(cells.text(state)))),
-                    );
+                    orders.insert(text(Column::OrderId), (ORDER_COLUMNS.map(text), cells.text(state).into()));
                 })?;
             } else if let Some(level) = level {
                 let (id, name) = (names.find(&format!("{}_id", LEVELS[level])), names.find(LEVELS[level]));
@@ -94,12 +91,10 @@ impl Export for OrderLines {
     }
 
     fn adjust<'a>(&mut self, _: &'a Cells, draft: &mut Draft<'a>) -> Result<(), Skip> {
-        let (fields, is_cancelled) =
+        let (fields, state) =
             self.0.get(draft.get(Column::OrderId)).ok_or(Skip("its order is not in the file of orders"))?;
         ORDER_COLUMNS.into_iter().zip(fields).for_each(|(column, text)| draft.inherit(column, text));
-        if *is_cancelled {
-            draft.set(Column::Quantity, "0");
-        }
+        draft.order_state = Some(state.clone());
         Ok(())
     }
 }

@@ -99,9 +99,9 @@ impl Export for Magento {
             Column::Published,
             flag(is_enabled(draft) && is_visible && cells.text(self.product_type) != "grouped"),
         );
-        draft.set(Column::GroupId, parent.map(|parent| parent.sku.clone()).unwrap_or_default());
+        draft.inherit(Column::GroupId, parent.map_or("", |parent| &parent.sku));
         draft.inherit(Column::Category, parent.map_or("", |parent| &parent.category));
-        draft.set(Column::Category, category(draft.get(Column::Category)));
+        draft.change(Column::Category, category);
         let [price, start, end] = self.sale.map(|position| cells.text(position));
         apply_sale(draft, price, (start, end));
         Ok(())

@@ -7,7 +7,7 @@ mod shopify_orders;
 mod shopify_products;
 mod woocommerce;
 
-use chrono::Utc;
+use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 pub use shopify_orders::KnownProducts;
 use standin_core::input::{Column, RecordKind, parse_time};
 
@@ -119,20 +119,22 @@ impl Export for Plain {
             cells.text(self.sale_period).split_once('/').unwrap_or_default(),
         );
         if self.has_dotted_category {
-            draft.set(Column::Category, draft.get(Column::Category).replace('.', " > "));
+            draft.change(Column::Category, |path| path.replace('.', " > "));
         }
         Ok(())
     }
 }
 
-/// A sale price holds from its start to its end, either of which may be blank.
+/// A sale price holds from its start to its end, either of which may be blank. A last day counts whole.
 fn apply_sale<'a>(draft: &mut Draft<'a>, price: &'a str, (start, end): (&str, &str)) {
-    let holds =
-        |bound: &str, side| bound.is_empty() || parse_time(bound).is_some_and(|time| time.cmp(&Utc::now()) == side);
-    if price.contains(|digit| matches!(digit, '1'..='9'))
-        && holds(start, std::cmp::Ordering::Less)
-        && holds(end, std::cmp::Ordering::Greater)
-    {
+    // Magento writes 6/1/25.
+    let american = |text| Some(NaiveDate::parse_from_str(text, "%D").ok()?.and_time(NaiveTime::MIN).and_utc());
+    let holds = |bound, test: &dyn Fn(DateTime<Utc>) -> bool| {
+        str::is_empty(bound) || parse_time(bound).or_else(|| american(bound)).is_some_and(test)
+    };
+    let (now, last_day) = (Utc::now(), TimeDelta::days((!end.contains(':')).into()));
+    let is_priced = price.contains(|digit| matches!(digit, '1'..='9'));
+    if is_priced && holds(start, &|start| start <= now) && holds(end, &|end| now < end + last_day) {
         draft.set(Column::Price, price);
     }
 }

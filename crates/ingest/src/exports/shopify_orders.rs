@@ -12,7 +12,6 @@ use crate::{
     draft::Draft,
     formats::{Cells, Table},
     layout::{Layout, Names},
-    vocabulary::{CANCELLED_STATES, has_word, plain},
 };
 
 const COLUMNS: &[(Column, &str)] = &[
@@ -47,10 +46,11 @@ fn title_key(title: &str) -> String {
 }
 
 /// An order's own fields may stand on its first line only.
+#[derive(Default)]
 struct Order {
     email: String,
     time: String,
-    is_cancelled: bool,
+    state: String,
 }
 
 struct ShopifyOrders {
@@ -66,19 +66,18 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
     let (state, cancelled_at) = (names.find("financial_status"), names.find("cancelled_at"));
     let mut orders = HashMap::<String, Order>::default();
     table.survey(|cells| {
-        let text = |column| cells.text(layout.position(column)).to_owned();
-        let order = orders.entry(text(Column::OrderId)).or_insert(Order {
-            email: String::new(),
-            time: String::new(),
-            is_cancelled: false,
-        });
-        for (field, column) in [(&mut order.email, Column::UserId), (&mut order.time, Column::Timestamp)] {
+        let text = |column| cells.text(layout.position(column));
+        let order = orders.entry(text(Column::OrderId).to_owned()).or_default();
+        let state = if cells.text(cancelled_at).is_empty() { cells.text(state) } else { "cancelled" };
+        for (field, text) in [
+            (&mut order.email, text(Column::UserId)),
+            (&mut order.time, text(Column::Timestamp)),
+            (&mut order.state, state),
+        ] {
             if field.is_empty() {
-                *field = text(column);
+                *field = text.to_owned();
             }
         }
-        order.is_cancelled |=
-            !cells.text(cancelled_at).is_empty() || has_word(CANCELLED_STATES, &plain(cells.text(state)));
     })?;
     Ok(Some((layout, Box::new(ShopifyOrders { orders, catalog: KnownProducts::default() }))))
 }
@@ -104,9 +103,7 @@ impl Export for ShopifyOrders {
         if let Some(order) = self.orders.get(draft.get(Column::OrderId)) {
             draft.inherit(Column::UserId, &order.email);
             draft.inherit(Column::Timestamp, &order.time);
-            if order.is_cancelled {
-                draft.set(Column::Quantity, "0");
-            }
+            draft.order_state = Some(order.state.as_str().into());
         }
         // A SKU that repeats in the catalog is no product's id, so the title is tried for it too.
         let own_sku = sku(draft.get(Column::ProductId));

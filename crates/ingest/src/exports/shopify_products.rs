@@ -26,6 +26,12 @@ const COLUMNS: &[(Column, &str)] = &[
     (Column::Image, "image_src product_image_url"),
 ];
 
+const INVENTORY_COLUMNS: &[(Column, &str)] = &[
+    (Column::ProductId, "sku"),
+    (Column::StoreId, "location"),
+    (Column::Quantity, "available available_not_editable"),
+];
+
 /// These stand on a handle's first row only.
 const INHERITED: [Column; 7] = [
     Column::Title,
@@ -52,6 +58,10 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
     if names.find("handle url_handle").is_none() || names.find("option1_value variant_sku variant_price sku").is_none()
     {
         return Ok(None);
+    }
+    if names.has_all("location") {
+        let layout = Layout::listed(RecordKind::Stock, INVENTORY_COLUMNS, names, options);
+        return Ok(Some((layout, Box::new(ShopifyInventory))));
     }
     let layout = Layout::listed(RecordKind::Products, COLUMNS, names, options);
     let mut sku_counts = HashMap::default();
@@ -133,5 +143,20 @@ impl Export for ShopifyProducts {
             repeated.iter().take(50).join(", ")
         );
         Vec::from_iter((!repeated.is_empty()).then_some(note))
+    }
+}
+
+/// The inventory export, which has the same first columns, and a row for each variant and location.
+struct ShopifyInventory;
+
+impl Export for ShopifyInventory {
+    fn name(&self) -> Option<&'static str> {
+        Some("Shopify")
+    }
+
+    fn adjust<'a>(&mut self, _: &'a Cells, draft: &mut Draft<'a>) -> Result<(), Skip> {
+        draft.change(Column::ProductId, |cell| sku(cell).into());
+        draft.change(Column::Quantity, |quantity| quantity.replace("not stocked", "0"));
+        if draft.get(Column::ProductId).is_empty() { Err(Skip("no SKU")) } else { Ok(()) }
     }
 }

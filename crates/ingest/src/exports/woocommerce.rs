@@ -102,11 +102,7 @@ impl Export for WooCommerce {
             is_shown &= parent.is_shown;
         }
         draft.set(Column::Published, flag(is_shown));
-        for column in [Column::Category, Column::Image, Column::Brand] {
-            if !draft.get(column).is_empty() {
-                draft.set(column, first_of(draft.get(column)));
-            }
-        }
+        [Column::Category, Column::Image, Column::Brand].into_iter().for_each(|column| draft.change(column, first_of));
         let [price, start, end] = self.sale.map(|position| cells.text(position));
         apply_sale(draft, price, (start, end));
         Ok(())

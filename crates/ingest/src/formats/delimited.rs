@@ -3,7 +3,7 @@
 use std::{io::Read, path::Path};
 
 use super::{
-    Cells, Fault, Opened, RowSource, Visitor,
+    Cells, Fault, Header, Opened, RowSource, Visitor,
     bytes::{MAX_ROW_BYTES, TextFile},
     find_header, located, unlocated,
 };
@@ -27,16 +27,21 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> Result<Opened, IngestE
         let rows = Delimited { file: TextFile::new(path, options), separator, header: None };
         (find_header(&rows, options), rows)
     });
-    let merit = |found: &Result<Option<(usize, u64, Vec<String>)>, Fault>| {
-        found.as_ref().ok()?.as_ref().map(|found| (found.0, found.2.len()))
+    let merit = |found: &Result<Option<Header>, Fault>| {
+        found.as_ref().ok()?.as_ref().map(|header| (header.known, header.names.len()))
     };
     let (found, rows) = attempts.max_by_key(|(found, _)| merit(found)).expect("there are separators");
-    let (_, line, names) =
+    let Header { line, names, .. } =
         found.map_err(located(path.display()))?.ok_or_else(|| Problem::Empty.in_file(path.display()))?;
     Ok((names.clone(), Box::new(Delimited { header: Some((line, names)), ..rows })))
 }
 
 impl RowSource for Delimited {
+    /// Spreadsheets write semicolons where the comma is taken for decimals.
+    fn may_have_decimal_commas(&self) -> bool {
+        self.separator == b';'
+    }
+
     fn visit(&self, visitor: &mut Visitor) -> Result<(), Fault> {
         let text = self.file.open().map_err(unlocated)?.chain(END.as_bytes()).take(MAX_ROW_BYTES);
         let mut builder = csv::ReaderBuilder::new();

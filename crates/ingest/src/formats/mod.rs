@@ -77,6 +77,10 @@ type Fault = (Problem, Option<u64>);
 
 trait RowSource: Send {
     fn visit(&self, visitor: &mut Visitor) -> Result<(), Fault>;
+
+    fn may_have_decimal_commas(&self) -> bool {
+        false
+    }
 }
 
 impl Table {
@@ -92,9 +96,16 @@ impl Table {
         self.rows.visit(&mut visitor).map_err(located(&self.label))
     }
 
+    pub fn may_have_decimal_commas(&self) -> bool {
+        self.rows.may_have_decimal_commas()
+    }
+
     /// A look at every sound row, ahead of the reading that reports the others.
     pub fn survey(&self, mut look: impl FnMut(&Cells)) -> Result<(), IngestError> {
-        self.visit(|_, cells| ControlFlow::Continue(cells.map(&mut look).unwrap_or_default()))
+        self.visit(|_, cells| {
+            cells.into_iter().for_each(&mut look);
+            ControlFlow::Continue(())
+        })
     }
 }
 
@@ -142,18 +153,25 @@ impl Cells {
     }
 }
 
-/// The header among a table's first rows: the one that names the most columns. Gives that count and its line too.
-fn find_header(rows: &dyn RowSource, options: &ReadOptions) -> Result<Option<(usize, u64, Vec<String>)>, Fault> {
-    let (mut best, mut seen) = (None::<(usize, u64, Vec<String>)>, 0);
+struct Header {
+    /// How many columns it names.
+    known: usize,
+    line: u64,
+    names: Vec<String>,
+}
+
+/// The header among a table's first rows: the one that names the most columns.
+fn find_header(rows: &dyn RowSource, options: &ReadOptions) -> Result<Option<Header>, Fault> {
+    let (mut best, mut seen) = (None::<Header>, 0);
     let outcome = rows.visit(&mut |line, cells| {
         let names = cells.map(Cells::names).unwrap_or_default();
         let known = crate::layout::known_columns(&names, options);
-        if best.as_ref().is_none_or(|best| known > best.0) {
-            best = Some((known, line, names));
+        if best.as_ref().is_none_or(|best| known > best.known) {
+            best = Some(Header { known, line, names });
         }
         seen += 1;
         if seen < MAX_TITLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     // A fault below the header is reported when the rows are read.
-    if best.as_ref().is_some_and(|best| best.0 > 0) { Ok(best) } else { outcome.map(|()| best) }
+    if best.as_ref().is_some_and(|best| best.known > 0) { Ok(best) } else { outcome.map(|()| best) }
 }

@@ -9,7 +9,7 @@ use std::{
 use calamine::{DataRef, Reader, Xlsx};
 
 use super::{
-    Cells, Fault, RowSource, Table, Visitor,
+    Cells, Fault, Header, RowSource, Table, Visitor,
     bytes::{BOMB, expansion_limit, unpacked_file},
     find_header, located, unlocated,
 };
@@ -50,7 +50,9 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> Result<Vec<Table>, Ing
     let mut tables = Vec::new();
     for name in &sheet_names {
         let sheet = Sheet { path: path.to_owned(), name: name.clone(), header_line: 0, width: 0 };
-        if let Some((known, header_line, names)) = find_header(&sheet, options).map_err(located(path.display()))? {
+        if let Some(Header { known, line: header_line, names }) =
+            find_header(&sheet, options).map_err(located(path.display()))?
+        {
             let rows = Box::new(Sheet { header_line, width: names.len(), ..sheet });
             tables.push((known, Table::new(path, (sheet_names.len() > 1).then_some(name), (names, rows))));
         }

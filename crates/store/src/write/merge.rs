@@ -37,11 +37,15 @@ pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
 }
 
 /// Statements that each give the number of records that they stored.
-pub(super) fn statements(kind: RecordKind) -> Vec<String> {
+pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<String> {
     let counted = |sql: &str| format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored");
     match kind {
-        RecordKind::Products => vec![counted(&insert_products()), counted(&update_products())],
-        RecordKind::Events => vec![EVENTS.to_owned()],
+        RecordKind::Products => {
+            vec![counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
+        }
+        RecordKind::Events => {
+            [EVENTS].into_iter().chain(has_returns.then_some(RETURNS)).map(touching_shoppers).collect()
+        }
         RecordKind::Edges => vec![counted(EDGES)],
         RecordKind::Substitutes => vec![counted(SUBSTITUTES)],
         RecordKind::Stock => vec![counted(STOCK)],
@@ -75,35 +79,57 @@ fn update_products() -> String {
     format!(
         "UPDATE products p
          SET (write_id, {PRODUCT_FIELDS}) = (SELECT txid_current(), {PRODUCT_FIELDS} FROM jsonb_populate_record(p, patch))
-         FROM {PATCHES} WHERE product_id = id AND p.write_id <> txid_current() AND (from_catalog OR (NOT p.in_catalog AND p.status <> 'deleted'))
+         FROM {PATCHES} WHERE product_id = id AND (from_catalog OR (NOT p.in_catalog AND p.status <> 'deleted'))
          AND NOT p *= jsonb_populate_record(p, patch)"
     )
 }
 
-/// Lines with one identity add up within a file, and the last file wins. A shopper's `write_id` moves if an event of
-/// theirs changed, or if its `event_id` now belongs to someone else.
+/// A price from a stock feed without stores stands in for the catalog's, until the catalog changes that product.
+const DROP_OUTDATED_PRICES: &str = "
+    WITH dropped AS (
+        UPDATE stock SET price = 'NaN', write_id = txid_current() FROM staged_products s JOIN products p USING (product_id)
+        WHERE store_id = '' AND stock.product_id = s.product_id AND stock.price <> 'NaN' AND p.write_id = txid_current()
+          AND authority = 'catalog' AND patch::jsonb ? 'price'
+    ) SELECT 0::bigint";
+
+/// Lines with one identity add up within a file, and the last file wins.
 const EVENTS: &str = "
-    WITH stored AS (
-        INSERT INTO events AS old
-        SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
-               sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW)
-        FROM staged_events ORDER BY identity, file DESC, line
-        ON CONFLICT (identity) DO UPDATE
-        SET (shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity) =
-            (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,
-             excluded.order_number, excluded.occurred_at, excluded.quantity)
-        WHERE old IS DISTINCT FROM excluded
-        RETURNING shopper
-    ), counts AS (
-        SELECT shopper, count(*) FROM stored GROUP BY shopper
-    ), former_owners AS (
-        SELECT e.shopper FROM staged_events s JOIN events e USING (identity)
-        WHERE has_event_id AND e.shopper IS DISTINCT FROM s.shopper
-    ), touched AS (
-        UPDATE shoppers SET write_id = txid_current() WHERE write_id <> txid_current()
-        AND shopper IN (SELECT shopper FROM counts UNION SELECT shopper FROM former_owners)
+    INSERT INTO events AS old
+    SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
+           sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW)
+    FROM staged_events WHERE NOT is_return ORDER BY identity, file DESC, line
+    ON CONFLICT (identity) DO UPDATE
+    SET (shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity) =
+        (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,
+         excluded.order_number, excluded.occurred_at, excluded.quantity)
+    WHERE (old.shopper, old.product_id, old.kind, old.order_id, old.session_id, old.order_number, old.occurred_at,
+           old.quantity) IS DISTINCT FROM
+          (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,
+           excluded.order_number, excluded.occurred_at, excluded.quantity)";
+
+/// What was returned only grows, so an older export that is imported later cannot undo a cancellation.
+const RETURNS: &str = "
+    INSERT INTO events AS old
+    SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
+           0, sum(quantity) OVER (PARTITION BY identity, file) AS returned
+    FROM staged_events WHERE is_return ORDER BY identity, returned DESC
+    ON CONFLICT (identity) DO UPDATE SET returned = excluded.returned WHERE old.returned < excluded.returned";
+
+/// A shopper's `write_id` moves if an event of theirs changed, or if its `event_id` now belongs to someone else.
+fn touching_shoppers(store_events: &str) -> String {
+    format!(
+        "WITH stored AS ({store_events} RETURNING shopper),
+         counts AS (SELECT shopper, count(*) FROM stored GROUP BY shopper),
+         former_owners AS (
+             SELECT e.shopper FROM staged_events s JOIN events e USING (identity)
+             WHERE has_event_id AND e.shopper IS DISTINCT FROM s.shopper
+         ), touched AS (
+             UPDATE shoppers SET write_id = txid_current() WHERE write_id <> txid_current()
+             AND shopper IN (SELECT shopper FROM counts UNION SELECT shopper FROM former_owners)
+         )
+         SELECT coalesce(sum(count), 0)::bigint FROM counts"
     )
-    SELECT coalesce(sum(count), 0)::bigint FROM counts";
+}
 
 const EDGES: &str = "
     INSERT INTO edges AS old
@@ -146,12 +172,12 @@ const RULES: &str = "
     ON CONFLICT (product_id, substitute_id) DO UPDATE SET rule = excluded.rule, write_id = excluded.write_id
     WHERE old.rule <> excluded.rule";
 
-/// How many catalog products the staged ones lack, and how many there were before this write added any.
+/// How many listed products the staged ones lack, and how many there were before this write added any.
 pub(super) const COUNT_MISSING_PRODUCTS: &str = "
     SELECT count(*) FILTER (WHERE id IS NULL), count(*)
     FROM products LEFT JOIN (SELECT DISTINCT product_id AS id FROM staged_products WHERE authority <> 'orders') staged
     ON id = product_id
-    WHERE in_catalog AND status = 'listed'";
+    WHERE status = 'listed'";
 
 pub(super) const RETIRE_MISSING_PRODUCTS: &str = "
     UPDATE products p SET status = 'retired', write_id = txid_current()

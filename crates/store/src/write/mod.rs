@@ -44,6 +44,7 @@ pub struct Write {
     secret: ShopperSecret,
     staged: BTreeMap<RecordKind, CopyRows>,
     has_catalog: bool,
+    has_returns: bool,
     file: i32,
 }
 
@@ -56,7 +57,7 @@ impl Store {
                         SET LOCAL client_min_messages = warning";
         sqlx::raw_sql(settings).execute(&mut *transaction).await?;
         let (_, secret) = revision::installation(&mut transaction).await?;
-        Ok(Write { transaction, secret, staged: BTreeMap::new(), has_catalog: false, file: 0 })
+        Ok(Write { transaction, secret, staged: BTreeMap::new(), has_catalog: false, has_returns: false, file: 0 })
     }
 }
 
@@ -69,6 +70,7 @@ impl Write {
     pub async fn add(&mut self, record: Record) -> Result<(), StoreError> {
         let kind = record.kind();
         self.has_catalog |= matches!(&record, Record::Product(patch) if patch.authority == Authority::Catalog);
+        self.has_returns |= matches!(&record, Record::Event(event) if event.is_return);
         let rows = match self.staged.entry(kind) {
             Entry::Occupied(rows) => rows.into_mut(),
             Entry::Vacant(place) => {
@@ -93,14 +95,15 @@ impl Write {
         let mut written = Written::default();
         let mut added_products = 0;
         for &kind in &kinds {
+            // Every write takes its products before its shoppers, so that none can deadlock with another over them.
+            for named in merge::named_products(kind) {
+                added_products += self.execute(merge::add_products_without_content(named)).await?;
+            }
             if matches!(kind, RecordKind::Events | RecordKind::Feedback) {
                 self.execute(merge::lock_shoppers(kind)).await?;
                 written.skipped_erased += self.execute(merge::skip_erased_shoppers(kind)).await?;
             }
-            for named in merge::named_products(kind) {
-                added_products += self.execute(merge::add_products_without_content(named)).await?;
-            }
-            for sql in merge::statements(kind) {
+            for sql in merge::statements(kind, self.has_returns) {
                 let row = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(&mut *self.transaction).await?;
                 *written.changed.entry(kind).or_default() += row.try_get::<i64, _>(0)? as u64;
             }

@@ -12,7 +12,7 @@ pub(super) fn columns(kind: RecordKind) -> String {
         RecordKind::Products => "product_id ID, authority text, patch text",
         RecordKind::Events => {
             "file integer, identity bytea, has_event_id boolean, shopper bytea, product_id ID, kind text, order_id text,
-             session_id text, order_number integer, occurred_at timestamptz, quantity float8"
+             session_id text, order_number integer, occurred_at timestamptz, quantity float8, is_return boolean"
         }
         RecordKind::Edges => "type ID, source ID, target ID, weight float8",
         RecordKind::Substitutes => "product_id ID, substitute_id ID",
@@ -36,7 +36,7 @@ pub(super) fn stage(rows: &mut CopyRows, record: Record, file: i32, secret: &Sho
             row.with(file).with(event.identity(shopper.as_ref())).with(event.event_id.is_some());
             row.with(shopper.map(|shopper| shopper.0)).with(&*event.product_id).with(<&str>::from(event.kind));
             row.with(event.order_id.as_deref()).with(event.session_id.as_deref());
-            row.with(event.order_number).with(event.time).with(event.quantity)
+            row.with(event.order_number).with(event.time).with(event.quantity).with(event.is_return)
         }
         Record::Edge(edge) => row.with(&*edge.edge_type).with(&*edge.source).with(&*edge.target).with(edge.weight),
         Record::Substitute(pair) => row.with(&*pair.product_id).with(&*pair.substitute_id),

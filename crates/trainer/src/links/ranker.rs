@@ -37,7 +37,8 @@ const REGULAR_FROM: usize = 3;
 /// How much work a fit may take. A model that is only measured gets less than the one that is served.
 #[derive(Clone, Copy)]
 pub struct Effort {
-    pub cuts: usize,
+    /// It takes the first number of cuts, and up to the second while they have given too few orders.
+    pub cuts: (usize, usize),
     /// In each cut.
     pub shoppers: usize,
     pub steps: usize,
@@ -61,11 +62,20 @@ pub fn fit(
     options: &TrainOptions,
 ) -> Result<Option<(LinkScorer, Curve)>> {
     let (mut features, mut examples) = (Vec::new(), Vec::new());
-    for steps in 1..=effort.cuts {
+    let mut orders = 0;
+    // A dated log may not reach back for long, and its first periods are unlike the rest.
+    for steps in 1..=if log.clock.is_some() { effort.cuts.0 } else { effort.cuts.1 } {
+        if steps > effort.cuts.0 && orders >= effort.shoppers {
+            break;
+        }
         let mut cut = log.cut(steps);
         let random = &mut StdRng::seed_from_u64(options.seed.wrapping_add(steps as u64));
         cut.next_orders.shuffle(random);
         cut.next_orders.truncate(effort.shoppers);
+        if cut.next_orders.is_empty() {
+            continue;
+        }
+        orders += cut.next_orders.len();
         let (tables, _) = tables::build(job, shelves, &cut.before, options)?;
         let sampler = Sampler::new(
             &tables,

@@ -20,8 +20,8 @@ use crate::{
     tensors::indices,
 };
 
-const MAX_FOLDS: u64 = 8;
-const MAX_QUERIES: usize = 45_000;
+const MAX_FOLDS: u64 = 12;
+const MAX_QUERIES: usize = 60_000;
 /// Each query costs a scan of the catalog, so a large one gets fewer.
 const MAX_SCANNED: usize = 12_000_000_000;
 /// With fewer hidden substitutes among the candidates, the formula does better.

@@ -1,7 +1,9 @@
 //! Nearest neighbours by cosine.
 //!
-//! hnsw_rs builds the graph, and only its bottom layer is kept. A query is always one of the indexed vectors, so the
-//! search starts at its own node and needs no upper layers to find the way.
+//! hnsw_rs builds the graph, and its links are kept as one flat layer. A query is always one of the indexed vectors, so
+//! the search starts at its own node and needs no hierarchy to find the way.
+
+mod bridges;
 
 use std::collections::BinaryHeap;
 
@@ -19,7 +21,7 @@ use crate::{
 /// HNSW's M. The bottom layer has up to twice as many links a node.
 const LINKS: usize = 12;
 const BUILD_BREADTH: usize = 48;
-const BREADTHS: [usize; 8] = [40, 60, 90, 140, 200, 300, 450, 700];
+const BREADTHS: [usize; 8] = [32, 60, 90, 140, 200, 300, 450, 700];
 const WANTED_RECALL: f32 = 0.995;
 const RECALL_QUERIES: usize = 500;
 const MAX_LAYERS: usize = 16;
@@ -51,10 +53,11 @@ pub fn build(vectors: Matrix) -> VectorIndex {
     first.iter().for_each(insert);
     rest.par_iter().for_each(insert);
 
-    let mut links = Vec::new();
+    let mut links: Vec<_> =
+        bridges::bridges(&vectors, &distinct).into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).collect();
     for point in (0..MAX_LAYERS).flat_map(|layer| hnsw.get_point_indexation().get_layer_iterator(layer)) {
         let (from, layers) = (point.get_origin_id() as u32, point.get_neighborhood_id());
-        links.extend(layers[0].iter().map(|neighbour| (from, neighbour.d_id as u32)));
+        links.extend(layers.iter().flatten().map(|neighbour| (from, neighbour.d_id as u32)));
         // HNSW leaves a few points without an inbound link, so a point's nearest always link back to it.
         links.extend(layers[0].iter().take(3).map(|neighbour| (neighbour.d_id as u32, from)));
     }
@@ -142,12 +145,12 @@ mod tests {
     use super::*;
     use crate::math::normalise;
 
-    fn clustered(rows: usize) -> Vec<f32> {
+    fn clustered(rows: usize, spread: f32) -> Vec<f32> {
         let mut random = StdRng::seed_from_u64(1);
         let mut noise = |scale: f32| (0..32).map(|_| random.random_range(-scale..scale)).collect::<Vec<f32>>();
         let centres: Vec<_> = (0..rows / 50).map(|_| noise(1.0)).collect();
         let mut point = |row: usize| {
-            let mut vector: Vec<f32> = centres[row / 50].iter().zip(noise(0.6)).map(|(a, b)| a + b).collect();
+            let mut vector: Vec<f32> = centres[row / 50].iter().zip(noise(spread)).map(|(a, b)| a + b).collect();
             normalise(&mut vector);
             vector
         };
@@ -156,7 +159,7 @@ mod tests {
 
     #[test]
     fn finds_what_a_scan_finds() {
-        assert!(tune(&mut build(Matrix::new(32, clustered(3000)))) >= 0.99);
+        assert!(tune(&mut build(Matrix::new(32, clustered(3000, 0.6)))) >= 0.99);
     }
 
     #[test]
@@ -170,11 +173,17 @@ mod tests {
 
     #[test]
     fn a_thousand_equal_vectors_find_each_other_and_spoil_nothing() {
-        let mut values = clustered(2000);
+        let mut values = clustered(2000, 0.6);
         values.extend(values[..32].repeat(1000));
         let mut index = build(Matrix::new(32, values));
         assert!(tune(&mut index) >= 0.99);
         assert_eq!(nearest(&index, 2001, 3).iter().map(|found| found.0).collect::<Vec<_>>(), [0, 2000, 2002]);
+    }
+
+    #[test]
+    fn tight_clusters_do_not_become_islands() {
+        let mut index = build(Matrix::new(32, clustered(20_000, 0.1)));
+        assert!(tune(&mut index) >= 0.99 && index.breadth <= BREADTHS[1]);
     }
 
     #[test]
