@@ -73,3 +73,26 @@ impl StoreStock {
         self.in_stock.ones().map(|slot| slot as Slot)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_hundred_stores_of_fifty_thousand_priced_products_fit_in_200_mb() {
+        let mut stock = Stock::default();
+        for (store, slot) in itertools::iproduct!((0..500).map(|store| StoreId::from(&*store.to_string())), 0..50_000) {
+            stock.set(store, slot, slot % 3 > 0, Some(f64::from(slot) / 100.0));
+        }
+        let bytes = |store: &StoreStock| {
+            let pages = store.price_pages.iter().flatten().map(|page| size_of_val(&**page)).sum::<usize>();
+            pages + store.price_pages.capacity() * size_of::<usize>() + 2 * size_of_val(store.in_stock.as_slice())
+        };
+        assert!(stock.stores.values().map(bytes).sum::<usize>() + 32 * stock.prices.capacity() < 200_000_000);
+        let store = stock.store("499").unwrap();
+        assert_eq!(
+            (store.has(49_999), stock.price(store, 49_999), stock.is_out_everywhere(3)),
+            (true, Some(499.99), true)
+        );
+    }
+}

@@ -14,6 +14,7 @@ pub struct Log {
     pub histories: Vec<History>,
     /// `None` if the orders have no dates.
     pub clock: Option<Clock>,
+    mean_orders: f32,
 }
 
 /// A log as it stood earlier, and what came next.
@@ -35,18 +36,23 @@ impl Log {
         let stray = times.len() / 1000;
         let span = times.get(stray).map(|first| (*first, times[times.len() - 1 - stray]));
         let clock = span.filter(|(first, now)| now > first && times.len() * 10 >= orders * 9);
-        Self {
-            histories,
-            clock: clock
-                .map(|(first, now)| Clock { now, period: USUAL_PERIOD.min((now - first) as f32 / MIN_PERIODS) }),
-        }
+        let clock =
+            clock.map(|(first, now)| Clock { now, period: USUAL_PERIOD.min((now - first) as f32 / MIN_PERIODS) });
+        Self::at(histories, clock)
     }
 
-    /// How old an order is: in periods, or without dates in that shopper's orders.
+    /// How old an order is: in periods, or without dates in the gaps between an average shopper's orders. A frequent
+    /// shopper's last order is likely newer than an occasional one's.
     pub fn age(&self, history: &History, order: usize) -> f32 {
+        let undated =
+            || ((history.len() - order) as f32 * (self.mean_orders + 1.0) / (history.len() + 1) as f32 - 0.5).max(0.0);
         let dated = self.clock.zip(history.times[order]);
-        dated
-            .map_or((history.len() - 1 - order) as f32, |(clock, time)| (clock.now - time).max(0) as f32 / clock.period)
+        dated.map_or_else(undated, |(clock, time)| (clock.now - time).max(0) as f32 / clock.period)
+    }
+
+    fn at(histories: Vec<History>, clock: Option<Clock>) -> Self {
+        let orders = histories.iter().filter(|history| !history.is_empty()).map(|history| history.len() as f64);
+        Self { mean_orders: crate::figures::mean(orders).unwrap_or(0.0) as f32, histories, clock }
     }
 
     /// Goes back `steps` periods, with every shopper cut at the same time. Without dates, it goes back `steps` orders.
@@ -82,7 +88,7 @@ impl Log {
             histories.push(history.first(kept));
             next_orders.extend((kept < history.len()).then(|| (shopper, history.orders[kept as u32].to_vec())));
         }
-        Cut { before: Self { histories, clock }, next_orders }
+        Cut { before: Self::at(histories, clock), next_orders }
     }
 }
 
