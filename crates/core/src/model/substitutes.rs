@@ -75,6 +75,8 @@ pub struct PairRanker {
     pub declared: Adjacency,
     /// The pairs that shoppers mostly turned down.
     pub rejected: Adjacency,
+    /// The pairs that are viewed together but bought together too, as the parts of one meal are.
+    pub viewed_complements: Adjacency,
     /// `None` if the shop had too few known substitutes to learn from. A fixed formula then ranks.
     pub learned: Option<LearnedRanker>,
 }

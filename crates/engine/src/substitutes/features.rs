@@ -42,6 +42,7 @@ pub(super) mod at {
     pub const CONTENT: usize = PATHS;
     pub const TRIGRAMS: usize = PATHS + 1;
     pub const SURROUNDINGS: usize = PATHS + 2;
+    pub const PICTURE: usize = PATHS + 8;
     pub const SHARES: usize = PATHS + 14;
     pub const SAME_KIND: usize = 2 * SHARES;
     pub const PRICE_GAP: usize = SAME_KIND + 1;

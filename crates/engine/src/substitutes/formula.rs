@@ -40,7 +40,7 @@ fn paths(row: &Row, lane: usize) -> f32 {
 }
 
 fn by_content(row: &Row, has_category: bool) -> f32 {
-    let likeness = 5.0 * row[at::CONTENT] + 3.5 * row[at::TRIGRAMS] + 2.0 * row[at::SURROUNDINGS];
+    let likeness = 5.0 * row[at::CONTENT] + 3.5 * row[at::TRIGRAMS] + 2.0 * (row[at::SURROUNDINGS] + row[at::PICTURE]);
     let shared_company = 0.15 * rough_ln_1p(1000.0 * row[path(lane::SIMILAR, step::SIMILAR)]);
     // Without a category, the kind word and the price are all that tell a teapot from the plates of its design.
     let (kind, price) = if has_category { (0.5, 0.4) } else { (2.5, 1.0) };

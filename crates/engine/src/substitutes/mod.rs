@@ -5,6 +5,7 @@ mod formula;
 mod profiles;
 mod walks;
 
+use features::Link;
 pub use features::{Candidates, Evidence, FEATURES, PATHS, transform};
 pub use profiles::Profiles;
 use serde::Serialize;
@@ -75,7 +76,7 @@ impl Finder {
     /// In no particular order.
     pub fn ranked(&self, query: u32) -> Vec<Ranked> {
         let SubstituteModel { index, content, ranker, .. } = &self.model;
-        let Some(PairRanker { relations, declared, rejected, learned }) = ranker else {
+        let Some(PairRanker { relations, declared, rejected, viewed_complements, learned }) = ranker else {
             let as_entry = |(product, cosine): (u32, f32)| Ranked {
                 product,
                 score: cosine.clamp(0.0, 1.0),
@@ -87,7 +88,9 @@ impl Finder {
         let candidates = evidence.candidates(query, &index::nearest(index, query, NEAREST_EMBEDDINGS));
         let entry = |(position, logit): (usize, f32)| {
             let product = candidates.products[position];
-            let score = sigmoid(logit + if rejected.contains(query, product) { REJECTED } else { 0.0 });
+            let objections = [(rejected, REJECTED), (viewed_complements, BOUGHT_TOGETHER)];
+            let against = objections.iter().filter(|(pairs, _)| pairs.contains(query, product)).map(|(_, weight)| weight);
+            let score = sigmoid(logit + against.sum::<f32>());
             match declared.contains(query, product) {
                 true => Ranked {
                     product,
@@ -118,23 +121,20 @@ impl Finder {
 impl Evidence<'_> {
     /// For each candidate, the log odds that it is a substitute.
     pub fn logits(&self, candidates: &Candidates, learned: Option<&LearnedRanker>) -> Vec<f32> {
-        let mut logits = match learned {
-            Some(ranker) => {
-                let mut features = candidates.features.clone();
-                transform(&mut features, &ranker.path_scales);
-                run_mlp(&ranker.mlp, &features)
-            }
-            None => formula::logits(self, candidates),
+        let by_formula = formula::logits(self, candidates);
+        let by_ranker = learned.map(|ranker| {
+            let mut features = candidates.features.clone();
+            transform(&mut features, &ranker.path_scales);
+            run_mlp(&ranker.mlp, &features)
+        });
+        let logit = |(&own, by_formula, link): (&f32, &f32, &Option<Link>)| match link {
+            None => own,
+            Some(Link::Known) => own + MINED_SUBSTITUTE,
+            // To the ranker, which has seen no linked pair, any of them looks like a substitute. The content must agree.
+            Some(Link::Viewed) => own.min(*by_formula) + VIEWED_TOGETHER,
+            // Without labels, nothing says that two flavours in one basket are less alike for it.
+            Some(Link::Bought) => own.min(*by_formula) + learned.map_or(formula::BOUGHT_TOGETHER, |_| BOUGHT_TOGETHER),
         };
-        for (logit, link) in logits.iter_mut().zip(&candidates.links) {
-            *logit += match link {
-                None => 0.0,
-                Some(features::Link::Known) => MINED_SUBSTITUTE,
-                Some(features::Link::Viewed) => VIEWED_TOGETHER,
-                // Without labels, nothing says that two flavours in one basket are less alike for it.
-                Some(features::Link::Bought) => learned.map_or(formula::BOUGHT_TOGETHER, |_| BOUGHT_TOGETHER),
-            };
-        }
-        logits
+        itertools::izip!(by_ranker.as_ref().unwrap_or(&by_formula), &by_formula, &candidates.links).map(logit).collect()
     }
 }

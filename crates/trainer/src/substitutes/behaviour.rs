@@ -103,6 +103,12 @@ impl Behaviour {
         Relations(rows)
     }
 
+    pub fn viewed_complements(&self) -> Adjacency {
+        let both = self.graph.edges(CO_VIEW).zip(self.graph.edges(CO_PURCHASE));
+        let pairs = both.into_iter().flat_map(|(viewed, bought)| viewed.pairs().filter(|&(a, b)| bought.contains(a, b)));
+        Adjacency::from_pairs(self.products, pairs)
+    }
+
     /// For a report. An edge that holds both ways counts once.
     pub fn counts(&self) -> impl Iterator<Item = (String, usize)> {
         let count = |name: &str| {

@@ -245,6 +245,7 @@ fn assemble(
     let network = postcard::to_stdvec(&Notes { recipe, encoders, figures: report.figures.clone(), answers })?;
     let ranker = (report.preset == Preset::Default).then(|| PairRanker {
         relations: all.relations(),
+        viewed_complements: all.viewed_complements(),
         declared: all.declared,
         rejected: all.rejected,
         learned,
