@@ -28,14 +28,24 @@ pub struct ImportedEdges {
 }
 
 impl Snapshot {
-    /// One history for each of `shoppers`; empty for a shopper who only looked.
-    pub fn histories(&self) -> Vec<History> {
+    /// The shoppers who bought something, with their orders. They are sorted by those, so that a seed gives the same
+    /// model in any database.
+    pub fn histories(&self) -> (Vec<ShopperKey>, Vec<History>) {
         let purchases = self.activity.iter().zip(0u32..).filter(|(event, _)| event.kind == EventKind::Purchase);
         let by_shopper = purchases.filter_map(|(event, position)| Some((event.shopper?, position)));
         let history = |positions: &[u32]| {
             let events = positions.iter().map(|&position| &self.activity[position as usize]);
             History::from_purchases(events.map(|event| (event.occasion, event.product)))
         };
-        Rows::grouped(self.shoppers.len(), by_shopper).iter().map(history).collect()
+        let histories = Rows::grouped(self.shoppers.len(), by_shopper);
+        let mut buyers: Vec<_> = self
+            .shoppers
+            .iter()
+            .copied()
+            .zip(histories.iter().map(history))
+            .filter(|(_, history)| !history.is_empty())
+            .collect();
+        buyers.sort_by(|(_, a), (_, b)| (a.orders.values(), &a.times).cmp(&(b.orders.values(), &b.times)));
+        buyers.into_iter().unzip()
     }
 }

@@ -14,7 +14,8 @@ use crate::{
     files::open_tables,
     joins::near_misses,
     layout::{Names, renamed},
-    reading::{MALFORMED, Reading},
+    reading::Reading,
+    summary::MALFORMED,
 };
 
 pub trait Sink {

@@ -101,6 +101,12 @@ impl Layout {
         Ok(Self { kind, cells, category_levels })
     }
 
+    /// Each cell that is read, with what it is taken for.
+    pub fn described(&self) -> impl Iterator<Item = (String, usize)> {
+        let levels = self.category_levels.iter().zip(1..).map(|(&at, level)| (format!("category level {level}"), at));
+        self.cells.iter().map(|&(column, at)| (column.to_string(), at)).chain(levels)
+    }
+
     pub fn position(&self, column: Column) -> Option<usize> {
         self.cells.iter().find(|&&(own, _)| own == column).map(|&(_, position)| position)
     }
@@ -118,7 +124,7 @@ pub fn renamed(names: &Names, options: &ReadOptions) -> impl Iterator<Item = (Co
 fn is_read(kind: RecordKind, column: Column) -> bool {
     use Column::*;
     kind.takes(column)
-        || (kind == RecordKind::Products && matches!(column, InStock | Quantity | StoreId))
+        || (kind == RecordKind::Products && matches!(column, InStock | Quantity))
         || (kind == RecordKind::Events && matches!(column, Title | Brand | Category | Price))
 }
 

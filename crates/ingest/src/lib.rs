@@ -3,11 +3,13 @@
 //! A file in any of the `formats` is a table of text. Its `layout` says which cell is which column. A row is then
 //! drafted in our columns, adjusted if it is from one of the known `exports`, tidied, and parsed by `core`.
 
+mod census;
 mod draft;
 mod error;
 mod exports;
 mod files;
 mod formats;
+mod happenings;
 mod hints;
 mod importer;
 mod joins;

@@ -7,6 +7,12 @@ use itertools::Itertools;
 use serde::Serialize;
 use standin_core::input::RecordKind;
 
+use crate::formats::Table;
+
+/// A summary names this many different reasons or codes at most, whatever the file holds.
+pub const MAX_LISTED: usize = 30;
+pub const MALFORMED: &str = "malformed";
+
 #[derive(Default, Serialize)]
 pub struct Summary {
     pub files: Vec<FileSummary>,
@@ -38,6 +44,36 @@ pub struct FileSummary {
 }
 
 impl FileSummary {
+    pub(crate) fn new(
+        table: &Table,
+        kind: RecordKind,
+        export: Option<&'static str>,
+        read: Vec<(String, usize)>,
+    ) -> Self {
+        // A known export has dozens of columns that nobody expects us to read.
+        let is_ignored = |&(at, name): &(usize, &String)| {
+            export.is_none() && !name.is_empty() && read.iter().all(|cell| cell.1 != at)
+        };
+        Self {
+            file: table.label.clone(),
+            kind,
+            export,
+            ignored_columns: table.names.iter().enumerate().filter(is_ignored).map(|(_, name)| name.clone()).collect(),
+            columns: read.into_iter().map(|(ours, at)| (ours, table.names[at].clone())).collect(),
+            rows_read: 0,
+            rows_stored: 0,
+            rows_skipped: BTreeMap::new(),
+            counts: BTreeMap::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn skip(&mut self, reason: String) {
+        let is_listed =
+            self.rows_skipped.len() < MAX_LISTED || self.rows_skipped.contains_key(&reason) || reason == MALFORMED;
+        *self.rows_skipped.entry(if is_listed { reason } else { "other reasons".into() }).or_default() += 1;
+    }
+
     pub(crate) fn skipped(&self) -> String {
         self.rows_skipped.iter().map(|(reason, count)| format!("{reason}: {count}")).join("; ")
     }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The width of [`ProductTables::statistics`], and the column in it that says how many shoppers lately tried a product.
-pub const STATISTICS: usize = 13;
+pub const STATISTICS: usize = 15;
 pub const TREND: usize = 0;
 
 const NEIGHBOUR_FEATURES: usize = 8;

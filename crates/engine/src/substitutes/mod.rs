@@ -28,7 +28,8 @@ const EMBEDDING_LIST_LENGTH: usize = 200;
 
 /// What a direct link does to a pair's logit. The ranker cannot learn it: it trains on pairs whose links are hidden.
 const MINED_SUBSTITUTE: f32 = 2.0;
-const VIEWED_TOGETHER: f32 = 0.5;
+/// Such a pair failed the label rule, and its own link has inflated its counts of paths.
+const VIEWED_TOGETHER: f32 = -1.0;
 const BOUGHT_TOGETHER: f32 = -2.5;
 const REJECTED: f32 = -5.0;
 
@@ -89,7 +90,8 @@ impl Finder {
         let entry = |(position, logit): (usize, f32)| {
             let product = candidates.products[position];
             let objections = [(rejected, REJECTED), (viewed_complements, BOUGHT_TOGETHER)];
-            let against = objections.iter().filter(|(pairs, _)| pairs.contains(query, product)).map(|(_, weight)| weight);
+            let against =
+                objections.iter().filter(|(pairs, _)| pairs.contains(query, product)).map(|(_, weight)| weight);
             let score = sigmoid(logit + against.sum::<f32>());
             match declared.contains(query, product) {
                 true => Ranked {

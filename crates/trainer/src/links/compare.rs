@@ -15,7 +15,7 @@ const TOO_FEW: &str = "there is nothing to compare on: it needs shoppers with fo
 
 pub fn compare(job: &Job, options: &TrainOptions) -> Result<Figures> {
     tch::manual_seed(options.seed as i64);
-    let (cut, shelves) = (Log::new(job.snapshot.histories()).without_last_orders(1), Shelves::of(job));
+    let (cut, shelves) = (Log::new(job.snapshot.histories().1).without_last_orders(1), Shelves::of(job));
     let study = Study::new(job, &shelves, &cut.before).context(TOO_FEW)?;
     let exam = Exam::new(&cut, job.products());
     let mut figures = Figures::default();

@@ -57,8 +57,8 @@ impl Fitted {
 /// Runs the recipe twice: on the log without its latest orders, to measure it on them, and then on all of it.
 pub fn train(job: &Job, options: &TrainOptions) -> Result<Outcome> {
     let mut report = Report::new(Task::Links, job, options);
-    let log = Log::new(job.snapshot.histories());
-    let shoppers = log.histories.iter().filter(|history| !history.is_empty()).count();
+    let (keys, histories) = job.snapshot.histories();
+    let (log, shoppers) = (Log::new(histories), keys.len());
     if shoppers == 0 {
         return Ok(Outcome::Skipped("there are no purchases with a user_id to learn from".into()));
     }
@@ -81,8 +81,7 @@ pub fn train(job: &Job, options: &TrainOptions) -> Result<Outcome> {
     } else {
         tastes::ARCHITECTURE
     }));
-    let shopper_vectors =
-        job.snapshot.shoppers.iter().zip(shopper_vectors).filter_map(|(&key, vector)| Some((key, vector?))).collect();
+    let shopper_vectors = keys.iter().zip(shopper_vectors).filter_map(|(&key, vector)| Some((key, vector?))).collect();
     job.outcome(Model::Links(LinkModel { products: job.product_ids(), scorer }.into()), report, shopper_vectors)
 }
 

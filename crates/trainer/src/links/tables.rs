@@ -71,6 +71,9 @@ struct Sales {
     /// Buyers count the less, the more products they buy.
     choosy_buyers: f32,
     lines: f32,
+    /// The orders that followed a purchase of it, and how many of those had it again.
+    chances: f32,
+    repeats: f32,
 }
 
 pub fn build(job: &Job, shelves: &Shelves, log: &Log, options: &TrainOptions) -> Result<(ProductTables, Curve)> {
@@ -134,6 +137,10 @@ fn count_purchases(log: &Log, products: usize) -> (Rows<Bought>, Vec<Sales>) {
             sales.buyers += 1.0;
             sales.choosy_buyers += 50.0 / (by_product.len() as f32 + 10.0);
             sales.lines += lines.len() as f32;
+            // Each buyer counts once, however loyal.
+            sales.chances += lines.iter().filter(|line| line.1 + 1 < history.len()).count() as f32 / lines.len() as f32;
+            sales.repeats +=
+                lines.windows(2).filter(|pair| pair[1].1 == pair[0].1 + 1).count() as f32 / lines.len() as f32;
             let lasting: f32 = lines.iter().map(|line| 0.95f32.powi((history.len() - 1 - line.1) as i32)).sum();
             Bought { product, weight: lasting.sqrt(), last_age: ages[lines[lines.len() - 1].1] }
         }));
@@ -161,11 +168,14 @@ fn statistics(sales: &[Sales], shelves: &Shelves) -> Matrix {
     let [.., mean_buyers, mean_lines] = means;
     let level = |count: f32, mean: f32| ((count + 0.3) / mean).ln();
 
-    let mut categories = vec![(0.0, 0.0); shelves.categories];
-    for (category, sales) in
-        shelves.facts.iter().zip(sales).filter_map(|(facts, sales)| Some((facts.category? as usize, sales)))
-    {
-        categories[category] = (categories[category].0 + 1.0, categories[category].1 + sales.buyers);
+    // For each category: its products, and their buyers, chances and repeats.
+    let (mut categories, mut overall) = (vec![[0.0; 4]; shelves.categories], [0.0, 0.0, 1.0, 0.1]);
+    for (facts, sales) in shelves.facts.iter().zip(sales) {
+        let category = facts.category.map(|category| &mut categories[category as usize]);
+        category
+            .into_iter()
+            .chain([&mut overall])
+            .for_each(|sums| add_scaled(sums, &[1.0, sales.buyers, sales.chances, sales.repeats], 1.0));
     }
     let prices = shelves.facts.iter().filter_map(|facts| facts.log_price).map(f64::from);
     let usual_price = crate::figures::mean(prices).unwrap_or(0.0) as f32;
@@ -176,11 +186,14 @@ fn statistics(sales: &[Sales], shelves: &Shelves) -> Matrix {
         let (weight, sum) = like_it.fold((0.3, 0.3 * level(0.0, mean_buyers)), |sums, (weight, level)| {
             (sums.0 + weight, sums.1 + weight * level)
         });
+        let [products, buyers, chances, repeats] =
+            facts.category.map_or([0.0; 4], |category| categories[category as usize]);
+        let category_loyalty = (repeats + 20.0 * overall[3] / overall[2]) / (chances + 20.0);
         let others = [
+            category_loyalty.ln(),
+            ((own.repeats + 5.0 * category_loyalty) / (own.chances + 5.0)).ln(),
             (own.lines - own.buyers + 1.0 - mean_buyers / mean_lines) / (own.lines + 1.0),
-            facts.category.map_or(0.0, |category| {
-                level(categories[category as usize].1 / categories[category as usize].0, mean_buyers)
-            }),
+            facts.category.map_or(0.0, |_| level(buyers / products, mean_buyers)),
             facts.log_price.map_or(0.0, |price| price - usual_price),
             sum / weight,
             f32::from(own.buyers > 0.0),

@@ -105,7 +105,8 @@ impl Behaviour {
 
     pub fn viewed_complements(&self) -> Adjacency {
         let both = self.graph.edges(CO_VIEW).zip(self.graph.edges(CO_PURCHASE));
-        let pairs = both.into_iter().flat_map(|(viewed, bought)| viewed.pairs().filter(|&(a, b)| bought.contains(a, b)));
+        let pairs =
+            both.into_iter().flat_map(|(viewed, bought)| viewed.pairs().filter(|&(a, b)| bought.contains(a, b)));
         Adjacency::from_pairs(self.products, pairs)
     }
 
