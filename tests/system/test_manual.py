@@ -26,10 +26,12 @@ def reader(tmp_path_factory):
         try:
             url = next(line["url"] for line in map(json.loads, service.stdout) if "url" in line)
             strict = 'set -e; curl() { command curl --silent --fail-with-body "$@"; }\n'
-            yield lambda script: subprocess.run(["bash", "-c", strict + script.replace("127.0.0.1:8080", url)], **place)
+            yield lambda script: subprocess.run(
+                ["bash", "-c", strict + script.replace("127.0.0.1:8080", url)], check=False, **place
+            )
         finally:
             service.terminate()
-            subprocess.run(["standin", "db", "stop"], **place)
+            subprocess.run(["standin", "db", "stop"], check=False, **place)
 
 
 @pytest.mark.parametrize("page", ["api.md", "data.md", "models.md", "operations.md"])

@@ -27,4 +27,4 @@ def test_the_unpacked_archive_runs_the_main_job(tmp_path):
                 assert json.load(reply)["substitutes"][0]["confident"]
         finally:
             service.terminate()
-            subprocess.run([standin, "db", "stop"], **place)
+            subprocess.run([standin, "db", "stop"], check=False, **place)
