@@ -26,6 +26,11 @@ class Postgres:
     def drop(self, name: str) -> None:
         Database(self, "postgres").sql(f'DROP DATABASE IF EXISTS "{name}" WITH (FORCE)')
 
+    def copy(self, original: "Database", name: str) -> "Database":
+        self.drop(name)
+        Database(self, "postgres").sql(f'CREATE DATABASE "{name}" TEMPLATE "{original.name}" STRATEGY file_copy')
+        return Database(self, name)
+
     def create(self, name: str) -> "Database":
         """An empty database with Standin's tables, in place of any of that name."""
         self.drop(name)

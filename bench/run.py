@@ -91,7 +91,6 @@ def main() -> int:
     parser.add_argument("shared", type=absolute, help="the folder that holds data/, peers/ and score.py")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(names)} [default: all]")
     parser.add_argument("--pgvector", type=absolute, help="a Postgres installation that has pgvector")
-    parser.add_argument("--retrain", action="store_true", help="train the served models again, and do not reuse them")
     options = parser.parse_intermixed_args()
     wanted = set(options.rows or GROUPS)
     if unknown := wanted.difference(names):

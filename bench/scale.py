@@ -1,66 +1,109 @@
-"""Prints how the time and peak memory of import, training and start-up grow with the size of a sample shop."""
+"""Prints the time and peak memory of import, training and start-up on large sample shops."""
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from process import peak_bytes
+import synthetic_edges
+from load import HttpLoad
+from postgres import Database
+from process import Finished, peak_bytes, run
+from service import Service
 from table import number, print_header, print_row
-from workbench import Workbench, options_parser
+from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, TASKS, Workbench, options_parser
 
-TASKS = ("substitutes", "links")
+PAPER_EDGES_PER_PRODUCT = 60
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     peak_bytes: int
+    # The graph network's, which shows whether a step's cost depends on the graph.
+    pairs_per_second: float | None = None
+
+    @classmethod
+    def of(cls, command: Finished) -> "Cost":
+        return cls(command.seconds, command.peak_bytes, command.json().get("pairs_per_second"))
+
+    def cells(self) -> tuple[str, ...]:
+        rate = number(self.pairs_per_second) if self.pairs_per_second else ""
+        return number(self.seconds), number(self.peak_bytes / 2**20), rate
 
 
-@dataclass(frozen=True)
-class Measured:
-    products: int
-    rows: int
-    costs: dict[str, Cost]
+COST_TITLES = ("Seconds", "Peak MiB", "Pairs a second")
 
 
-def measure(bench: Workbench, products: int) -> Measured:
-    sample, database = bench.sample(products, products // 2), bench.postgres.create("scale")
-    steps = {"import": database.standin("import", sample)}
+@contextmanager
+def started(database: Database, *tasks: str) -> Iterator[tuple[Service, Cost]]:
+    start = time.perf_counter()
+    with database.serve(*tasks) as service:
+        yield service, Cost(time.perf_counter() - start, peak_bytes(service.pid))
+
+
+def costs_of_shop(bench: Workbench, products: int) -> tuple[int, dict[str, Cost]]:
+    """With the number of input rows."""
+    sample, database = bench.sample(products, products // 2), bench.postgres.create(f"sample-{products}")
+    imported = database.standin("import", sample)
+    costs = {"import": Cost.of(imported)}
     database.sql("VACUUM ANALYZE; CHECKPOINT")
-    for task in TASKS:
-        flags = ("--encoder=none", "--force")
-        steps[f"train {task}"] = bench.train(database, task, *flags, max_steps=bench.options.max_steps)
-    costs = {name: Cost(step.seconds, step.peak_bytes) for name, step in steps.items()}
-    started = time.perf_counter()
-    with database.serve(*TASKS) as service:
-        costs["start-up"] = Cost(time.perf_counter() - started, peak_bytes(service.pid))
-    bench.postgres.drop(database.name)
-    return Measured(products, sum(file["rows_read"] for file in steps["import"].json()["files"]), costs)
+    for task, *flags in (("substitutes",), ("links", "--history-days=40"), ("links",)):
+        trained = bench.train(database, task, *SAMPLE_FLAGS, *flags, max_steps=SAMPLE_STEPS)
+        costs[" ".join(("train", task, *flags))] = Cost.of(trained)
+    with started(database, *TASKS) as (_, costs["start-up"]):
+        pass
+    return sum(file["rows_read"] for file in imported.json()["files"]), costs
 
 
-def print_costs(shop: Measured, smallest: Measured) -> None:
-    growth = shop.rows / smallest.rows
-    n_log_n = shop.products * math.log(shop.products) / (smallest.products * math.log(smallest.products))
-    for name, cost in shop.costs.items():
-        base = smallest.costs[name]
-        ratios = (cost.seconds / base.seconds, cost.peak_bytes / base.peak_bytes, growth, n_log_n)
-        amounts = (shop.products, shop.rows, cost.seconds, cost.peak_bytes / 2**20)
-        print_row(name, *map(number, amounts), *("" if shop is smallest else f"{ratio:.1f}x" for ratio in ratios))
+def growth(bench: Workbench) -> None:
+    small, large = bench.size(15_000, smoke=100), bench.size(150_000, smoke=200)
+    (few_rows, before), (many_rows, after) = (costs_of_shop(bench, products) for products in (small, large))
+    print_header(f"From {small:,} to {large:,} products", *COST_TITLES, "Time grew", "Memory grew")
+    for name, cost in after.items():
+        cells = (f"{old} to {new}" if new else "" for old, new in zip(before[name].cells(), cost.cells(), strict=True))
+        ratios = cost.seconds / before[name].seconds, cost.peak_bytes / before[name].peak_bytes
+        print_row(name, *cells, *(f"{ratio:.1f}x" for ratio in ratios))
+    n_log_n = large * math.log(large) / (small * math.log(small))
+    print(f"\nThe input grew {many_rows / few_rows:.1f}x, to {many_rows:,} rows, and n log n grew {n_log_n:.1f}x.")
+
+
+def paper(bench: Workbench) -> None:
+    products = bench.size(1_500_000, smoke=500)
+    catalog = bench.sample(products, 0) / "products.csv"
+    edges = bench.kept("edges.csv", lambda file: synthetic_edges.write(file, catalog, PAPER_EDGES_PER_PRODUCT))
+    print_header(f"{products:,} products, {products * PAPER_EDGES_PER_PRODUCT:,} edges", *COST_TITLES)
+    start, is_kept = time.perf_counter(), bench.postgres.has("paper")
+    database = bench.imported("paper", catalog, edges)
+    if not is_kept:
+        print_row("import and vacuum", number(time.perf_counter() - start), "", "")
+    print_row("train substitutes", *Cost.of(bench.train(database, "substitutes", *SAMPLE_FLAGS, max_steps=SAMPLE_STEPS)).cells())
+    with started(database, "substitutes") as (service, cost):
+        print_row("start-up", *cost.cells())
+        # Enough to fill the cache.
+        asked, start = database.sql("SELECT product_id FROM products LIMIT 400000").output.split(), time.perf_counter()
+        HttpLoad(service, (f"/substitutes/{product}" for product in asked)).each_once()
+        cost = Cost(time.perf_counter() - start, peak_bytes(service.pid))
+        print_row(f"answering for {len(asked):,} products", *cost.cells())
+
+
+def shoppers(bench: Workbench) -> None:
+    products, count = bench.size(100_000, smoke=200), bench.size(2_000_000, smoke=200)
+    shop = (f"--synthetic={products}", f"--shoppers={count}", f"--output={bench.work / 'links.models'}")
+    trained = run(bench.standin, "train", "links", *SAMPLE_FLAGS, *shop, "--json")
+    purchases = trained.json()["links"]["data"]["purchases"]
+    print_header(f"{count:,} shoppers, {purchases:,} purchases", *COST_TITLES)
+    print_row("train links", *Cost.of(trained).cells())
 
 
 def main() -> None:
+    runs = {measure.__name__: measure for measure in (growth, paper, shoppers)}
     parser = options_parser(__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, metavar="PRODUCTS", help="[default: 15000 150000]")
-    parser.add_argument("--max-steps", type=int, help="bounds the training of each network")
+    parser.add_argument("runs", nargs="+", choices=runs)
     with Workbench(parser.parse_intermixed_args()) as bench:
-        sizes = sorted(bench.options.sizes) or [bench.size(15_000, smoke=100), bench.size(150_000, smoke=200)]
-        growths = ("Time grew", "Memory grew", "Data grew", "n log n grew")
-        print_header("Work", "Products", "Input rows", "Seconds", "Peak MiB", *growths)
-        shops = []
-        for products in sizes:
-            shops.append(measure(bench, products))
-            print_costs(shops[-1], shops[0])
+        for name in bench.options.runs:
+            runs[name](bench)
     print("\nMemory is that of Standin's own process, without Postgres.")
 
 

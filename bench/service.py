@@ -21,9 +21,9 @@ class Service:
     url: str
     pid: int
 
-    def call(self, path: str, body: object = None) -> bytes:
+    def call(self, path: str, body: object = None, method: str | None = None) -> bytes:
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.url + path, data, {"Content-Type": "application/json"})
+        request = urllib.request.Request(self.url + path, data, {"Content-Type": "application/json"}, method=method)
         with urllib.request.urlopen(request, timeout=60) as reply:
             return bytes(reply.read())
 

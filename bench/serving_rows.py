@@ -13,12 +13,10 @@ from load import UNIT, HttpLoad, Steady
 from pgvector_peer import Pgvector
 from postgres import Database
 from service import Service, listening
-from table import Comparison
-from workbench import Workbench
+from table import Comparison, number
+from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, Workbench
 
 STORE = "tenth"
-# Serving costs the same however long a network trained.
-SAMPLE_STEPS = 300
 MAX_IDS_PER_SCORE = 50_000
 MIN_SHARE_FOUND = 0.98
 
@@ -39,11 +37,6 @@ def open_shop(bench: Workbench, name: str, products: Path, events: Path, *more: 
     return Shop(database, csv_files.distinct(products, "product_id"), csv_files.distinct(events, "user_id"))
 
 
-def ensure_model(bench: Workbench, database: Database, task: str, *flags: str, max_steps: int | None = None) -> None:
-    if bench.options.retrain or not database.sql(f"SELECT 1 FROM active_models WHERE task = '{task}'").output:
-        bench.train(database, task, "--force", *flags, max_steps=max_steps)
-
-
 def stocked(products: list[str]) -> list[str]:
     return random.Random(0).sample(products, len(products) // 10)
 
@@ -59,27 +52,33 @@ def sample_shop(bench: Workbench, task: str) -> Shop:
 
     stock = [sample / "stock.csv", bench.kept("stock.csv", write_stock)]
     shop = open_shop(bench, "serving", catalog, sample / "events.csv", *stock)
-    ensure_model(bench, shop.database, task, "--encoder=none", max_steps=SAMPLE_STEPS)
+    bench.ensure_model(shop.database, task, *SAMPLE_FLAGS, max_steps=SAMPLE_STEPS)
     return shop
 
 
-def substitute_load(bench: Workbench, service: Service, filters: str = "") -> HttpLoad:
+def substitute_load(bench: Workbench, service: Service, in_store: bool = False) -> HttpLoad:
+    filters = f"&store_id={STORE}" if in_store else ""
     return HttpLoad(
         service, (f"/substitutes/{id_}?k=10{filters}" for id_ in sample_shop(bench, "substitutes").products)
     )
 
 
 @cache
-def first_pass(bench: Workbench) -> tuple[Service, float]:
-    """A fresh replica that has then answered once for each product, and its rate at that."""
-    service = bench.enter_context(sample_shop(bench, "substitutes").database.serve("substitutes"))
-    return service, substitute_load(bench, service).each_once()
+def replica(bench: Workbench, _in_store: bool) -> Service:
+    """One for each kind of request, so that neither warms the cache for the other."""
+    return bench.enter_context(sample_shop(bench, "substitutes").database.serve("substitutes"))
+
+
+@cache
+def first_pass(bench: Workbench, in_store: bool) -> float:
+    return substitute_load(bench, replica(bench, in_store), in_store).each_once()
 
 
 @cache
 def our_substitutes(bench: Workbench, in_store: bool) -> Steady:
-    filters = f"&store_id={STORE}" if in_store else ""
-    return substitute_load(bench, first_pass(bench)[0], filters).steady(load_seconds(bench))
+    """Once every id has been asked for."""
+    first_pass(bench, in_store)
+    return substitute_load(bench, replica(bench, in_store), in_store).steady(load_seconds(bench))
 
 
 @cache
@@ -115,12 +114,13 @@ def substitutes(bench: Workbench) -> Comparison:
 
 def substitutes_in_store(bench: Workbench) -> Comparison:
     peer, ours = pgvector_substitutes(bench, True), our_substitutes(bench, True)
-    return compare("`/substitutes` in a store", ours, "pgvector with iterative scan", peer)
+    note = f"In a store, the first time for each id: {number(first_pass(bench, True))} {UNIT}."
+    return compare("`/substitutes` in a store", ours, "pgvector with iterative scan", peer, note)
 
 
 def first_substitutes(bench: Workbench) -> Comparison:
     peer = pgvector_substitutes(bench, False)
-    return Comparison(first_pass(bench)[1], peer.per_cpu_second, UNIT)
+    return Comparison(first_pass(bench, False), peer.per_cpu_second, UNIT)
 
 
 def substitutes_overhead(bench: Workbench) -> Comparison:
@@ -158,7 +158,7 @@ def recommendations(bench: Workbench) -> tuple[Comparison, Comparison]:
     files = data / "products.csv.gz", data / "events.csv.gz"
     shop = open_shop(bench, "instacart", *files)
     with bench.kept_titles(shop.database, "instacart"):
-        ensure_model(bench, shop.database, "links")
+        bench.ensure_model(shop.database, "links", "--force")
     paths = [recommendation_path(shopper) for shopper in shop.shoppers]
 
     def on_fresh_replica() -> float:

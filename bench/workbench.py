@@ -16,6 +16,9 @@ from process import Finished, run, thread_limit
 
 TARGET = Path(__file__).resolve().parents[1] / "target"
 SMOKE_STEPS = 5
+TASKS = ("substitutes", "links")
+# For sample shops. Serving costs the same however long a network trained.
+SAMPLE_FLAGS, SAMPLE_STEPS = ("--encoder=none", "--force"), 100
 
 
 def absolute(path: str) -> Path:
@@ -27,6 +30,7 @@ def options_parser(description: str | None) -> ArgumentParser:
     parser.add_argument("--bin", type=absolute, default=TARGET / "release", help="the folder of the binaries")
     parser.add_argument("--work", type=absolute, default=TARGET / "bench", help="keeps inputs and databases")
     parser.add_argument("--threads", type=int, help="for us and the peers alike [default: all cores; --smoke: 1]")
+    parser.add_argument("--retrain", action="store_true", help="train the served models again, and do not reuse them")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to check the benchmark itself")
     return parser
 
@@ -95,3 +99,13 @@ class Workbench(ExitStack):
         database.sql(f"DELETE FROM active_models WHERE task = '{task}'; DELETE FROM models WHERE task = '{task}'")
         steps = SMOKE_STEPS if self.options.smoke else max_steps
         return database.standin("train", task, *flags, *([f"--max-steps={steps}"] if steps else []))
+
+    def ensure_model(self, database: Database, task: str, *flags: str, max_steps: int | None = None) -> None:
+        if self.options.retrain or not database.sql(f"SELECT 1 FROM active_models WHERE task = '{task}'").output:
+            self.train(database, task, *flags, max_steps=max_steps)
+
+    def trained_sample(self, products: int) -> Database:
+        database = self.imported(f"sample-{products}", self.sample(products, products // 2))
+        for task in TASKS:
+            self.ensure_model(database, task, *SAMPLE_FLAGS, max_steps=SAMPLE_STEPS)
+        return database

@@ -40,6 +40,29 @@ fn train_on(site: &Site, header: &str, rows: impl IntoIterator<Item = String>) -
 }
 
 #[test]
+fn short_lists_find_the_catalogs_likeliest_for_light_and_heavy_shoppers() {
+    let (site, random) = (Site::new(), &mut StdRng::seed_from_u64(5));
+    // Each shopper has favourites, and the later ones order more often.
+    let lines = (0..150).flat_map(|shopper| (0..2 + shopper / 5).flat_map(move |order| [(shopper, order); 12]));
+    let rows = lines.map(|(shopper, order)| {
+        let product = (shopper * 37 + (random.random::<f64>().powi(4) * 800.0) as usize) % 800;
+        format!("{shopper},{order},{product}")
+    });
+    train_on(&site, "user_id,order_number,product_id", rows);
+    let service = site.serve();
+    let products = site.sql("SELECT product_id FROM products").lines().map(String::from).collect_vec();
+    let found = |shopper: usize| {
+        let tenth =
+            all_probabilities(&service, &shopper.to_string(), &products).into_iter().k_largest_by(10, f64::total_cmp);
+        let (bar, reply) = (tenth.last().unwrap(), service.get(&format!("/recommendations/{shopper}")).ok());
+        let chances = reply["products"].as_array().unwrap().iter().map(|entry| entry["probability"].as_f64().unwrap());
+        assert!(chances.clone().rev().is_sorted());
+        chances.filter(|&chance| chance >= bar).count()
+    };
+    assert!((0..150).step_by(3).map(found).sum::<usize>() >= 490);
+}
+
+#[test]
 fn random_purchases_cannot_be_predicted_from_the_views_just_before_them() {
     let random = &mut StdRng::seed_from_u64(3);
     let rows = itertools::iproduct!(0..500, 0..8, 0..3).flat_map(|(shopper, week, _)| {

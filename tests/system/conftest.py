@@ -1,13 +1,12 @@
 """Sample shops, shared by the tests that run the built binaries."""
 
-import json
 import os
 import subprocess
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from processes import serving
 
 BIN = Path(os.environ.get("STANDIN_BIN") or Path(__file__).parents[2] / "target/release").resolve()
 
@@ -29,17 +28,8 @@ class Shop:
         assert done.returncode == 0, f"standin {args} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
         return done
 
-    @contextmanager
     def serve(self, *args, env=None):
-        """Yields the base URL of a service that has loaded the shop."""
-        command = [BIN / "standin", "serve", "--json", "--listen", "127.0.0.1:0", *map(str, args)]
-        with subprocess.Popen(command, env=self.env | (env or {}), stdout=subprocess.PIPE, text=True) as service:
-            try:
-                announcement = service.stdout.readline()
-                assert announcement, f"standin serve exited with {service.wait()}"
-                yield json.loads(announcement)["url"].rstrip("/")
-            finally:
-                service.terminate()
+        return serving(BIN / "standin", "serve", *map(str, args), env=self.env | (env or {}))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Runs other programs for the length of a test."""
 
+import json
 import os
 import shutil
 import signal
@@ -35,6 +36,15 @@ def running(*command, stop_signal=signal.SIGTERM, **options):
             yield process
         finally:
             process.send_signal(stop_signal)
+
+
+@contextmanager
+def serving(*command, **options):
+    """Yields the base URL that `standin serve` or `standin run` announces, once it has loaded the shop."""
+    with running(*command, "--json", "--listen=127.0.0.1:0", stdout=subprocess.PIPE, text=True, **options) as service:
+        url = next((line["url"] for line in map(json.loads, service.stdout) if "url" in line), None)
+        assert url, f"{command} exited with {service.wait()}"
+        yield url
 
 
 def free_port():

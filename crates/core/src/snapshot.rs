@@ -20,6 +20,15 @@ pub struct Snapshot {
     pub rejected: Vec<(u32, u32)>,
 }
 
+/// How much of a shop a snapshot holds.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    /// Leaves out the events that are older than this, counted from the newest.
+    pub history_days: Option<u32>,
+    /// Leaves out views, carts and edges, which are most of a shop's rows and which the link model does not read.
+    pub only_purchases: bool,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ImportedEdges {
     pub edge_type: String,

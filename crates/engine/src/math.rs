@@ -1,4 +1,4 @@
-//! Small numeric kernels. The hot ones are compiled twice, with and without AVX2, and both give the same result.
+//! Small numeric kernels. The hot loops are compiled with and without AVX2, and both give the same result.
 
 use std::{borrow::Cow, cmp::Ordering};
 
@@ -10,7 +10,7 @@ use standin_core::{
 
 const LANES: usize = 16;
 
-#[multiversion(targets("x86_64+avx2"))]
+#[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
@@ -66,7 +66,7 @@ pub fn sparse_dot(a: &[Term], b: &[Term]) -> f32 {
     sum
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[inline]
 pub fn add_scaled(sum: &mut [f32], vector: &[f32], scale: f32) {
     sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += scale * value);
 }
@@ -85,13 +85,30 @@ pub fn best_first(a: &(u32, f32), b: &(u32, f32)) -> Ordering {
     b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))
 }
 
-/// Leaves the `count` best, best first.
-pub fn keep_best(scored: &mut Vec<(u32, f32)>, count: usize) {
-    if scored.len() > count {
-        scored.select_nth_unstable_by(count, best_first);
-        scored.truncate(count);
+/// Like `filter` and `collect`, for conditions that a processor cannot guess.
+#[inline]
+pub fn collect_where<T: Copy + Default>(entries: impl ExactSizeIterator<Item = (T, bool)>) -> Vec<T> {
+    let (mut kept, mut count) = (vec![T::default(); entries.len()], 0);
+    for (entry, is_wanted) in entries {
+        kept[count] = entry;
+        count += usize::from(is_wanted);
     }
-    scored.sort_unstable_by(best_first);
+    kept.truncate(count);
+    kept
+}
+
+/// Leaves the `count` best, in the order of [`best_first`].
+pub fn keep_best(scored: &mut Vec<(u32, f32)>, count: usize) {
+    // Whole numbers sort several times faster. This reverses the order of a float's bits, and is its own inverse.
+    let descending = |bits: u32| if bits >> 31 == 0 { bits ^ (u32::MAX >> 1) } else { bits };
+    let key = |&(number, score): &(u32, f32)| u64::from(descending(score.to_bits())) << 32 | u64::from(number);
+    let mut keys: Vec<u64> = scored.iter().map(key).collect();
+    if keys.len() > count {
+        keys.select_nth_unstable(count);
+        keys.truncate(count);
+    }
+    keys.sort_unstable();
+    *scored = keys.iter().map(|&key| (key as u32, f32::from_bits(descending((key >> 32) as u32)))).collect();
 }
 
 /// One output for each row of `inputs`.
@@ -114,23 +131,33 @@ pub const MLP_BLOCK: usize = 32;
 fn hidden_layer(layer: &Dense, inputs: &[f32]) -> Vec<f32> {
     let (width_in, width_out) = (layer.weights.len(), layer.bias.len());
     let mut outputs = vec![0.0; inputs.len() / width_in * width_out];
-    // Two rows at a time share each load of the weights, and their sums just fit the registers.
-    for (rows, outputs) in inputs.chunks(2 * width_in).zip(outputs.chunks_mut(2 * width_out)) {
-        let (first, last) = (&rows[..width_in], &rows[rows.len() - width_in..]);
-        for (block, bias) in layer.bias.as_chunks::<MLP_BLOCK>().0.iter().enumerate() {
-            let mut sums = [*bias; 2];
-            for ((weights, x), y) in layer.weights.iter().zip(first).zip(last) {
-                let weights = &weights.as_chunks::<MLP_BLOCK>().0[block];
+    // Some inputs are zero throughout, such as the similarities of pictures that a shop lacks.
+    let mut used = vec![0; width_in];
+    for row in inputs.chunks_exact(width_in) {
+        used.iter_mut().zip(row).for_each(|(used, input)| *used |= input.to_bits());
+    }
+    let used = collect_where(used.iter().enumerate().map(|(input, &bits)| (input, bits != 0)));
+    for (block, bias) in layer.bias.as_chunks::<MLP_BLOCK>().0.iter().enumerate() {
+        let weights: Vec<[f32; MLP_BLOCK]> =
+            used.iter().map(|&input| layer.weights[input as u32].as_chunks().0[block]).collect();
+        // Three rows at a time share each load of the weights, and their sums just fit the registers.
+        for (rows, outputs) in inputs.chunks(3 * width_in).zip(outputs.chunks_mut(3 * width_out)) {
+            let row = |position: usize| &rows[(position * width_in).min(rows.len() - width_in)..][..width_in];
+            let (mut sums, x, y, z) = ([*bias; 3], row(0), row(1), row(2));
+            for (weights, &input) in weights.iter().zip(&used) {
+                let (x, y, z) = (x[input], y[input], z[input]);
                 for lane in 0..MLP_BLOCK {
                     sums[0][lane] = x.mul_add(weights[lane], sums[0][lane]);
                     sums[1][lane] = y.mul_add(weights[lane], sums[1][lane]);
+                    sums[2][lane] = z.mul_add(weights[lane], sums[2][lane]);
                 }
             }
-            for (output, sums) in outputs.chunks_exact_mut(width_out).zip(sums) {
-                output.as_chunks_mut::<MLP_BLOCK>().0[block] = sums.map(|sum| sum.max(0.0));
+            for (output, sums) in outputs.chunks_exact_mut(width_out).zip(&sums) {
+                output[block * MLP_BLOCK..][..MLP_BLOCK].copy_from_slice(sums);
             }
         }
     }
+    outputs.iter_mut().for_each(|output| *output = output.max(0.0));
     outputs
 }
 
@@ -159,6 +186,13 @@ mod tests {
         for value in (1..2000).map(|step| 1.013f32.powi(step) * 1e-6) {
             assert!((rough_ln(value) - value.ln()).abs() < 0.005, "{value}");
         }
+    }
+
+    #[test]
+    fn the_best_are_kept_in_order_whatever_their_sign() {
+        let mut scored = vec![(7, -0.5), (3, 2.0), (9, f32::NEG_INFINITY), (1, 0.0), (2, 2.0), (4, -3.0), (8, 1e-30)];
+        keep_best(&mut scored, 6);
+        assert_eq!(scored, [(2, 2.0), (3, 2.0), (8, 1e-30), (1, 0.0), (7, -0.5), (4, -3.0)]);
     }
 
     #[test]

@@ -7,8 +7,9 @@ use standin_core::{Activity, Occasion, ShopperKey, Snapshot, input::EventKind};
 use crate::{SampleEvent, SampleShop};
 
 impl SampleShop {
-    pub fn into_snapshot(self) -> Snapshot {
-        let activity = self.events().map(activity).collect();
+    pub fn into_snapshot(self, only_purchases: bool) -> Snapshot {
+        let events = self.events().filter(|event| !only_purchases || event.kind == EventKind::Purchase);
+        let activity = events.map(activity).collect();
         let shoppers = (0..self.shoppers).map(|shopper| ShopperKey(u128::from(shopper).to_le_bytes())).collect();
         Snapshot { products: self.products, shoppers, activity, ..Snapshot::default() }
     }

@@ -87,7 +87,8 @@ impl Server {
         let Self { mut listener, router, replica, stop_signals: [mut terminate, mut interrupt] } = self;
         let connections = GracefulShutdown::new();
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
+        // Copying a reply behind its headers costs less than a vectored write does.
+        http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).writev(false);
         loop {
             let (stream, _) = tokio::select! {
                 accepted = Listener::accept(&mut listener) => accepted,

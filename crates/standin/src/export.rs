@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use standin_core::{
-    ModelVersion, Product,
+    ModelVersion, Product, Scope,
     model::{Model, Stored, Task},
 };
 use standin_engine::{Loaded, MAX_K, QueryError, Shop, SubstituteQuery, substitutes::Reason};
@@ -65,7 +65,7 @@ impl ExportCommand {
                 (file.clone(), write_whole(&file, |out| write_embeddings(out, &model))?)
             }
             Self::Snapshot { file, history_days } => {
-                let snapshot = store.snapshot(history_days).await?;
+                let snapshot = store.snapshot(Scope { history_days, only_purchases: false }).await?;
                 write_whole(&file, |out| Ok(out.write_all(&snapshot.to_bytes())?))?;
                 (file, snapshot.products.len())
             }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use indexmap::IndexSet;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
-use standin_core::{Activity, ImportedEdges, ShopperKey, Snapshot};
+use standin_core::{Activity, ImportedEdges, Scope, ShopperKey, Snapshot};
 
 use crate::{
     Store, StoreError,
@@ -16,8 +16,7 @@ use crate::{
 type Positions<'a> = HashMap<&'a str, u32>;
 
 impl Store {
-    /// `history_days` leaves out the events that are older than that, counted from the newest.
-    pub async fn snapshot(&self, history_days: Option<u32>) -> Result<Snapshot, StoreError> {
+    pub async fn snapshot(&self, scope: Scope) -> Result<Snapshot, StoreError> {
         let mut transaction = self.begin_read().await?;
         let (revision, _) = installation(&mut transaction).await?;
 
@@ -26,8 +25,8 @@ impl Store {
         let products: Vec<_> = stream.and_then(|row| std::future::ready(rows::product(&row))).try_collect().await?;
         let positions: Positions = products.iter().map(|product| &*product.id).zip(0..).collect();
 
-        let (shoppers, activity) = activity(&mut transaction, &positions, history_days).await?;
-        let edges = edges(&mut transaction, &positions).await?;
+        let (shoppers, activity) = activity(&mut transaction, &positions, scope).await?;
+        let edges = if scope.only_purchases { Vec::new() } else { edges(&mut transaction, &positions).await? };
         let verdicts = "SELECT product_id, substitute_id FROM feedback GROUP BY 1, 2 HAVING avg(accepted::int)";
         let accepted =
             format!("SELECT product_id, substitute_id FROM substitutes UNION {verdicts} > 0.5 ORDER BY 1, 2");
@@ -45,14 +44,15 @@ impl Store {
 async fn activity(
     connection: &mut PgConnection,
     positions: &Positions<'_>,
-    history_days: Option<u32>,
+    scope: Scope,
 ) -> Result<(Vec<ShopperKey>, Vec<Activity>), StoreError> {
     let sql = format!(
         "SELECT {OCCASION_COLUMNS}, shopper, product_id, kind FROM events
-         WHERE quantity > returned AND ($1::float8 IS NULL OR occurred_at IS NULL OR
+         WHERE quantity > returned AND (kind = 'purchase' OR NOT $2) AND ($1::float8 IS NULL OR occurred_at IS NULL OR
                occurred_at >= (SELECT max(occurred_at) FROM events WHERE occurred_at <= now()) - $1 * interval '1 day')"
     );
-    let mut stream = sqlx::query(AssertSqlSafe(sql)).bind(history_days.map(f64::from)).fetch(connection);
+    let query = sqlx::query(AssertSqlSafe(sql)).bind(scope.history_days.map(f64::from)).bind(scope.only_purchases);
+    let mut stream = query.fetch(connection);
     let mut shoppers = IndexSet::<_, foldhash::fast::RandomState>::default();
     let mut activity = Vec::new();
     while let Some(row) = stream.try_next().await? {

@@ -4,8 +4,14 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::FixedState;
 use rayon::prelude::*;
-use standin_core::{Activity, Rows, input::EventKind};
-use standin_engine::{Tally, math::keep_best};
+use standin_core::{
+    Activity, Rows,
+    input::EventKind::{Cart, Purchase, View},
+};
+use standin_engine::{
+    Tally,
+    math::{collect_where, keep_best},
+};
 
 /// How many different shoppers must have had a pair.
 const MIN_SUPPORT: u32 = 2;
@@ -24,109 +30,151 @@ pub struct Mined {
 
 /// Sets of products that were seen together, such as orders. One owner's groups follow each other.
 #[derive(Default)]
-pub struct Groups {
-    owners: Vec<u64>,
-    /// A pair is a product of a group's `from` and another of its `to`.
+struct Groups {
+    /// Owners are numbered from one.
+    owners: Vec<u32>,
+    /// A pair is a product of a group's `from` and another of its `to`, or without that, of its `from`.
     from: Rows<u32>,
-    to: Rows<u32>,
+    to: Option<Rows<u32>>,
 }
 
+/// What a group's events share: their owner, and a hash of their session or order.
+type GroupKey = (u64, u64);
+
 impl Groups {
-    pub fn push(&mut self, owner: u64, from: &[u32], to: &[u32]) {
-        if from.len().max(to.len()) <= MAX_GROUP_SIZE {
+    /// Every two products of a group are a pair.
+    fn undirected<'a>(
+        events: impl ParallelIterator<Item = &'a Activity>,
+        occasion: impl Fn(&Activity) -> u64 + Sync + Send,
+    ) -> Self {
+        let mut lines: Vec<_> = events.map(|event| ((owner(event), occasion(event)), event.product)).collect();
+        let mut groups = Self::default();
+        for (owner, members) in by_group(&mut lines) {
+            groups.push(owner, &distinct(members.iter().map(|line| line.1)), None);
+        }
+        groups
+    }
+
+    /// From what was viewed to what was then bought.
+    fn views_to_purchases(activity: &[Activity], visit: impl Fn(&Activity) -> u64 + Sync + Send) -> Self {
+        let mut lines: Vec<_> = activity.par_iter().map(|event| ((owner(event), visit(event)), event)).collect();
+        let mut groups = Self::default();
+        for (owner, members) in by_group(&mut lines) {
+            let only = |kind| {
+                let events = members.iter().map(|line| line.1).filter(move |event| event.kind == kind);
+                events.map(|event| (event.product, Some(event.occasion.sequence())))
+            };
+            let last_purchase = only(Purchase).filter_map(|(_, when)| when).max();
+            let first_view = only(View).filter_map(|(_, when)| when).min();
+            let viewed = only(View).filter(|&(_, when)| last_purchase.is_none() || when <= last_purchase);
+            let bought = only(Purchase).filter(|&(_, when)| when >= first_view);
+            groups.push(owner, &distinct(viewed.map(|line| line.0)), Some(&distinct(bought.map(|line| line.0))));
+        }
+        groups
+    }
+
+    fn push(&mut self, owner: u32, from: &[u32], to: Option<&[u32]>) {
+        if from.len().max(to.map_or(0, <[u32]>::len)) <= MAX_GROUP_SIZE {
             self.owners.push(owner);
             self.from.push(from.iter().copied());
-            self.to.push(to.iter().copied());
+            to.into_iter().for_each(|to| self.to.get_or_insert_default().push(to.iter().copied()));
         }
     }
 
+    /// For each product of a side: its groups, and one over the root of its number of owners.
+    fn inverted(&self, side: &Rows<u32>, products: usize) -> (Rows<(u32, u32)>, Vec<f32>) {
+        let memberships = side.entries().map(|(group, &product)| (product, (self.owners[group as usize], group)));
+        let groups = Rows::grouped(products, memberships);
+        let weight = |groups: &[(u32, u32)]| (groups.chunk_by(|a, b| a.0 == b.0).count() as f32).sqrt().recip();
+        let weights = groups.iter().map(weight).collect();
+        (groups, weights)
+    }
+
     /// An owner counts once for a pair, however many of their groups have it.
-    pub fn neighbours(&self, products: usize, count: usize, min_support: u32) -> Neighbours {
-        let groups_of =
-            |side: &Rows<u32>| Rows::grouped(products, side.entries().map(|(group, &product)| (product, group)));
-        let owner_count = |groups: &[u32]| {
-            groups.chunk_by(|&a, &b| self.owners[a as usize] == self.owners[b as usize]).count() as f32
-        };
-        let target_weights: Vec<f32> =
-            groups_of(&self.to).iter().map(|groups| owner_count(groups).sqrt().recip()).collect();
-        let sources = groups_of(&self.from);
+    fn neighbours(&self, products: usize) -> Neighbours {
+        let (sources, source_weights) = self.inverted(&self.from, products);
+        let target_weights = self.to.as_ref().map(|to| self.inverted(to, products).1);
+        let (to, target_weights) =
+            (self.to.as_ref().unwrap_or(&self.from), target_weights.as_ref().unwrap_or(&source_weights));
         let neighbours_of = |source: u32| {
             // For each target: how many owners had the pair, and the last of them.
             let mut support = Tally::<(u32, u32)>::new(products);
-            let by_owner = sources[source].chunk_by(|&a, &b| self.owners[a as usize] == self.owners[b as usize]);
-            for (groups, turn) in by_owner.zip(1..) {
-                for &target in groups.iter().flat_map(|&group| &self.to[group]) {
-                    let (owners, last_turn) = support.entry(target);
-                    *owners += u32::from(std::mem::replace(last_turn, turn) != turn);
+            for &(owner, group) in &sources[source] {
+                for &target in &to[group] {
+                    let (owners, last_owner) = support.entry(target);
+                    *owners += u32::from(std::mem::replace(last_owner, owner) != owner);
                 }
             }
-            let weight = owner_count(&sources[source]).sqrt().recip();
-            let supported =
-                support.entries().iter().filter(|&&(target, (owners, _))| owners >= min_support && target != source);
-            let mut scored = supported
-                .map(|&(target, (owners, _))| (target, owners as f32 * weight * target_weights[target as usize]))
-                .collect();
-            keep_best(&mut scored, count);
-            scored.shrink_to_fit();
+            let weight = source_weights[source as usize];
+            let mut scored = collect_where(support.entries().iter().map(|&(target, (owners, _))| {
+                let cosine = owners as f32 * weight * target_weights[target as usize];
+                ((target, cosine), (owners >= MIN_SUPPORT) & (target != source))
+            }));
+            keep_best(&mut scored, NEIGHBOURS);
             scored
         };
         (0..products as u32).into_par_iter().map(neighbours_of).collect::<Vec<_>>().into_iter().collect()
     }
 }
 
-pub fn mine(activity: &[Activity], products: usize) -> Mined {
-    let neighbours = |groups: Groups| groups.neighbours(products, NEIGHBOURS, MIN_SUPPORT);
-    let of_kind = |kind| activity.par_iter().filter(move |event| event.kind == kind);
-    let all_with_all = |events: &[&Activity]| (distinct(events.iter()), distinct(events.iter()));
-
-    let by_order = grouped(of_kind(EventKind::Purchase), |event| hash(event.occasion.basket()), all_with_all);
-    // A log that only dates its purchases may hardly ever have two on one day. Then the shopper is the basket.
-    let has_baskets = by_order.from.values().len() as f64 >= 1.2 * by_order.from.len() as f64
-        || of_kind(EventKind::Purchase)
-            .any(|event| event.occasion.order.is_some() || event.occasion.order_number.is_some());
-    let co_purchase =
-        neighbours(if has_baskets { by_order } else { grouped(of_kind(EventKind::Purchase), |_| 0, all_with_all) });
-    let co_view = neighbours(grouped(of_kind(EventKind::View), |event| hash(event.occasion.session), all_with_all));
-
-    // Orders often come from another system than views, without the session.
-    let in_sessions = [EventKind::View, EventKind::Purchase]
-        .map(|kind| 2 * of_kind(kind).filter(|event| event.occasion.session.is_some()).count() > of_kind(kind).count());
-    let visit = |event: &Activity| if in_sessions == [true; 2] { hash(event.occasion.session) } else { 0 };
-    let has_views = of_kind(EventKind::View).any(|_| true);
-    let visits = grouped(activity.par_iter().filter(|_| has_views), visit, |events| {
-        let only = |kind| events.iter().filter(move |event| event.kind == kind);
-        let last_purchase = only(EventKind::Purchase).map(|event| event.occasion.sequence()).max();
-        let first_view = only(EventKind::View).map(|event| event.occasion.sequence()).min();
-        let viewed =
-            only(EventKind::View).filter(|view| last_purchase.is_none_or(|last| view.occasion.sequence() <= last));
-        let bought = only(EventKind::Purchase).filter(|purchase| Some(purchase.occasion.sequence()) >= first_view);
-        (distinct(viewed), distinct(bought))
-    });
-    Mined { co_view, co_purchase, view_to_purchase: neighbours(visits) }
+/// How many events of one kind there are, and how many of them name a session or an order.
+#[derive(Default)]
+struct Census {
+    events: usize,
+    in_sessions: usize,
+    in_orders: usize,
 }
 
-/// Splits each shopper's events by `key`. A guest's session or order is its own shopper.
-fn grouped<'a>(
-    events: impl ParallelIterator<Item = &'a Activity>,
-    key: impl Fn(&Activity) -> u64 + Sync + Send,
-    sides: impl Fn(&[&Activity]) -> (Vec<u32>, Vec<u32>),
-) -> Groups {
-    let owner = |event: &Activity| match (event.shopper, event.occasion.session.or(event.occasion.order)) {
-        (Some(shopper), _) => shopper.into(),
-        (None, guest) => guest.map_or(0, u64::from),
-    };
-    let mut keyed: Vec<_> = events.map(|event| (owner(event), key(event), event)).collect();
-    keyed.par_sort_unstable_by_key(|&(owner, key, _)| (owner, key));
-    let mut groups = Groups::default();
-    for members in keyed.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let (from, to) = sides(&members.iter().map(|member| member.2).collect::<Vec<_>>());
-        groups.push(members[0].0, &from, &to);
+impl Census {
+    /// Of views, and of purchases.
+    fn take(activity: &[Activity]) -> [Self; 2] {
+        let mut all = <[Self; 2]>::default();
+        for Activity { kind, occasion, .. } in activity.iter().filter(|event| event.kind != Cart) {
+            let own = &mut all[usize::from(*kind == Purchase)];
+            own.events += 1;
+            own.in_sessions += usize::from(occasion.session.is_some());
+            own.in_orders += usize::from(occasion.order.is_some() || occasion.order_number.is_some());
+        }
+        all
     }
-    groups
 }
 
-fn distinct<'a>(events: impl Iterator<Item = &'a &'a Activity>) -> Vec<u32> {
-    let mut products: Vec<_> = events.map(|event| event.product).collect();
+pub fn mine(activity: &[Activity], products: usize) -> Mined {
+    let [views, purchases] = Census::take(activity);
+    let of_kind = |kind| activity.par_iter().filter(move |event| event.kind == kind);
+
+    let mut baskets = Groups::undirected(of_kind(Purchase), |event| hash(event.occasion.basket()));
+    // A log that only dates its purchases may hardly ever have two on one day. Then the shopper is the basket.
+    if purchases.in_orders == 0 && (baskets.from.values().len() as f64) < 1.2 * baskets.from.len() as f64 {
+        baskets = Groups::undirected(of_kind(Purchase), |_| 0);
+    }
+    let co_purchase = { baskets }.neighbours(products);
+    if views.events == 0 {
+        let none: Neighbours = std::iter::repeat_n([], products).collect();
+        return Mined { co_view: none.clone(), co_purchase, view_to_purchase: none };
+    }
+    let co_view = Groups::undirected(of_kind(View), |event| hash(event.occasion.session)).neighbours(products);
+    // Orders often come from another system than views, without the session.
+    let share_sessions = [views, purchases].iter().all(|census| 2 * census.in_sessions > census.events);
+    let visit = |event: &Activity| if share_sessions { hash(event.occasion.session) } else { 0 };
+    Mined { co_view, co_purchase, view_to_purchase: Groups::views_to_purchases(activity, visit).neighbours(products) }
+}
+
+/// A guest's session or order is its own shopper.
+fn owner(event: &Activity) -> u64 {
+    let guest = || event.occasion.session.or(event.occasion.order).map_or(0, u64::from);
+    event.shopper.map_or_else(guest, u64::from)
+}
+
+/// Each group's lines, with its owner's number.
+fn by_group<T: Send>(lines: &mut [(GroupKey, T)]) -> impl Iterator<Item = (u32, &[(GroupKey, T)])> {
+    lines.par_sort_unstable_by_key(|&((owner, occasion), _)| u128::from(owner) << 64 | u128::from(occasion));
+    let by_owner = (1..).zip(lines.chunk_by(|a, b| a.0.0 == b.0.0));
+    by_owner.flat_map(|(owner, lines)| lines.chunk_by(|a, b| a.0 == b.0).map(move |members| (owner, members)))
+}
+
+fn distinct(products: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut products: Vec<_> = products.collect();
     products.sort_unstable();
     products.dedup();
     products
@@ -140,10 +188,9 @@ fn hash(value: impl Hash) -> u64 {
 mod tests {
     use std::num::NonZeroU64;
 
-    use standin_core::Occasion;
+    use standin_core::{Occasion, input::EventKind};
 
     use super::*;
-    use EventKind::{Purchase, View};
 
     /// One session and order of a shopper, an event a second.
     fn visit(shopper: Option<u32>, number: u64, events: &[(EventKind, u32)]) -> Vec<Activity> {

@@ -100,23 +100,28 @@ impl Relations {
         &self.0.values()[offsets[first] as usize..offsets[end] as usize]
     }
 
+    #[inline]
     pub fn known(&self, product: u32) -> &[u32] {
         self.span(product, 0, 1)
     }
 
+    #[inline]
     pub fn only_viewed(&self, product: u32) -> &[u32] {
         self.span(product, 1, 2)
     }
 
+    #[inline]
     pub fn only_bought(&self, product: u32) -> &[u32] {
         self.span(product, 2, 3)
     }
 
     /// Known, or viewed with it.
+    #[inline]
     pub fn viewed(&self, product: u32) -> &[u32] {
         self.span(product, 0, 2)
     }
 
+    #[inline]
     pub fn all(&self, product: u32) -> &[u32] {
         self.span(product, 0, 3)
     }

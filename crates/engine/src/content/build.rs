@@ -9,12 +9,13 @@ use standin_core::{
 };
 
 use super::{
-    Cosines, Description, WordIndex, kinds,
+    Comparison, Description, WordIndex, kinds,
     terms::{self, Terms},
 };
 use crate::{
     index,
     math::{keep_best, quantise},
+    prefetch::ahead,
 };
 
 const NEIGHBOURS: usize = 30;
@@ -101,17 +102,17 @@ fn neighbours(content: &Content, titles: &Matrix, pictures: &Matrix) -> Rows<(u3
             .flat_map(|searcher| searcher.nearest(leader(product)))
             .chain(by_words)
             .sorted_unstable()
-            .dedup();
+            .dedup()
+            .filter(|&group| group != leader(product))
+            .collect_vec();
+        let comparison = Comparison::new(content, product);
+        proposed.iter().for_each(|&group| Comparison::prefetch_places(content, group));
         let best_member = |group: u32| {
-            let scored = members[group]
-                .iter()
-                .take(100)
-                .map(|&member| (member, Cosines::between(content, product, member).blend()));
+            let scored = members[group].iter().take(100).map(|&member| (member, comparison.with(member).blend()));
             scored.min_by(crate::math::best_first).filter(|&(_, similarity)| similarity > 0.0)
         };
-        let mut nearest = proposed.filter(|&group| group != leader(product)).filter_map(best_member).collect();
+        let mut nearest = ahead(&proposed, |group| comparison.prefetch(group)).filter_map(best_member).collect();
         keep_best(&mut nearest, NEIGHBOURS);
-        nearest.shrink_to_fit();
         nearest
     };
     everyone.into_par_iter().map(nearest_to).collect::<Vec<_>>().into_iter().collect()

@@ -1,6 +1,7 @@
 //! How alike two products are by what the catalog says of them.
 
 mod build;
+mod comparison;
 mod kinds;
 mod terms;
 mod word_index;
@@ -8,6 +9,7 @@ mod word_index;
 use std::borrow::Cow;
 
 pub use build::build;
+pub use comparison::Comparison;
 use standin_core::{
     Product,
     model::{Content, Term},
@@ -15,37 +17,14 @@ use standin_core::{
 use terms::Terms;
 pub use word_index::WordIndex;
 
-use crate::math::{quantised_cosine, sparse_dot};
-
-/// The cosines between two products. Each is `None` unless both products have that kind of content.
-#[derive(Clone, Copy, Default)]
-pub struct Cosines {
-    pub title: Option<f32>,
-    pub words: Option<f32>,
-    pub category: Option<f32>,
-    pub picture: Option<f32>,
-}
-
-impl Cosines {
-    pub fn between(content: &Content, a: u32, b: u32) -> Self {
-        Self {
-            title: quantised_cosine((&content.titles, a), (&content.titles, b)),
-            words: term_cosine(&content.words[a], &content.words[b]),
-            category: term_cosine(&content.categories[a], &content.categories[b]),
-            picture: quantised_cosine((&content.pictures, a), (&content.pictures, b)),
-        }
-    }
-
-    pub fn blend(self) -> f32 {
-        weighted_mean(&[(0.4, self.title), (0.4, self.words), (0.2, self.category), (0.15, self.picture)])
-    }
-}
+use crate::math::sparse_dot;
 
 fn term_cosine(a: &[Term], b: &[Term]) -> Option<f32> {
     (!a.is_empty() && !b.is_empty()).then(|| sparse_dot(a, b))
 }
 
 /// Over the known values. The floor keeps a category or a picture alone from making two products equal.
+#[inline]
 fn weighted_mean(parts: &[(f32, Option<f32>)]) -> f32 {
     let known = parts.iter().filter_map(|&(weight, value)| Some((weight, value?)));
     let (total, sum) = known.fold((0.0, 0.0), |(total, sum), (weight, value)| (total + weight, sum + weight * value));

@@ -5,10 +5,11 @@
 
 mod bridges;
 
-use std::collections::BinaryHeap;
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use foldhash::HashMap;
 use hnsw_rs::prelude::{Distance, Hnsw};
+use multiversion::multiversion;
 use rand::prelude::*;
 use rayon::prelude::*;
 use standin_core::{Adjacency, Matrix, model::VectorIndex, short_digest};
@@ -16,6 +17,7 @@ use standin_core::{Adjacency, Matrix, model::VectorIndex, short_digest};
 use crate::{
     Tally,
     math::{dot, keep_best},
+    prefetch::{prefetch, prefetch_place},
 };
 
 /// HNSW's M. The bottom layer has up to twice as many links a node.
@@ -30,9 +32,14 @@ struct Cosine;
 
 impl Distance<f32> for Cosine {
     fn eval(&self, a: &[f32], b: &[f32]) -> f32 {
-        // Rounding can push a unit vector's product with itself past one.
-        (1.0 - dot(a, b)).max(0.0)
+        distance(a, b)
     }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn distance(a: &[f32], b: &[f32]) -> f32 {
+    // Rounding can push a unit vector's product with itself past one.
+    (1.0 - dot(a, b)).max(0.0)
 }
 
 /// The rows must be finite unit vectors.
@@ -78,22 +85,30 @@ pub fn build(vectors: Matrix) -> VectorIndex {
 pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)> {
     let target = &index.vectors[query];
     let is_first = |row: u32| index.first_equal[row as usize] == row;
-    // Distances are not negative, so their bits sort as they do.
-    let key = |row: u32| (Cosine.eval(target, &index.vectors[row]).to_bits(), row);
+    // Distances are not negative, so their bits sort as they do. The row is in the low half.
+    let key = |row: u32| u64::from(distance(target, &index.vectors[row]).to_bits()) << 32 | u64::from(row);
     let breadth = (count + 1).max(index.breadth);
 
     let start = index.first_equal[query as usize];
     let mut visited = Tally::<()>::new(index.vectors.len());
     visited.insert(start);
     let mut best = BinaryHeap::from([key(start)]);
-    let mut frontier = BinaryHeap::from([std::cmp::Reverse(key(start))]);
+    let mut frontier = BinaryHeap::from([Reverse(key(start))]);
     let beats_worst =
         |best: &BinaryHeap<_>, key| best.len() < breadth || best.peek().is_some_and(|worst| key <= *worst);
-    while let Some(std::cmp::Reverse(current)) = frontier.pop().filter(|next| beats_worst(&best, next.0)) {
-        for &row in index.links[current.1].iter().filter(|&&row| visited.insert(row) && is_first(row)) {
-            let key = key(row);
+    while let Some(Reverse(current)) = frontier.pop().filter(|next| beats_worst(&best, next.0)) {
+        let seen = visited.entries().len();
+        index.links[current as u32].iter().for_each(|&row| _ = visited.insert(row));
+        let unseen = visited.entries()[seen..].iter().map(|entry| entry.0);
+        for row in unseen.clone() {
+            prefetch(&index.vectors[row]);
+            prefetch(&index.first_equal[row as usize]);
+            prefetch_place(&index.links, row);
+        }
+        for key in unseen.filter(|&row| is_first(row)).map(key) {
             if beats_worst(&best, key) {
-                frontier.push(std::cmp::Reverse(key));
+                prefetch(&index.links[key as u32]);
+                frontier.push(Reverse(key));
                 best.push(key);
                 if best.len() > breadth {
                     best.pop();
@@ -102,13 +117,15 @@ pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)>
         }
     }
 
-    let with_equals = |(distance, first): (u32, u32)| {
+    let with_equals = |key: u64| {
         let next_equal = |&row: &u32| index.links[row].iter().copied().find(|&next| !is_first(next));
-        std::iter::successors(Some(first), next_equal).map(move |row| (row, 1.0 - f32::from_bits(distance)))
+        let cosine = 1.0 - f32::from_bits((key >> 32) as u32);
+        std::iter::successors(Some(key as u32), next_equal).map(move |row| (row, cosine))
     };
     best.into_sorted_vec().into_iter().flat_map(with_equals).filter(|&(row, _)| row != query).take(count).collect()
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 fn nearest_by_scan(vectors: &Matrix, query: u32, count: usize) -> Vec<(u32, f32)> {
     let others = (0..).zip(vectors.iter()).filter(|&(row, _)| row != query);
     let mut scored = others.map(|(row, vector)| (row, dot(vector, &vectors[query]))).collect();

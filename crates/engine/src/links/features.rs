@@ -1,11 +1,13 @@
 //! The features of a shopper paired with a product.
 
+use multiversion::multiversion;
 use standin_core::model::ProductTables;
 
 use super::habits::{Habit, Habits, OWN_FEATURES, SHOPPER_FEATURES, row};
 use crate::{
     Tally,
     math::{dot, rough_ln, rough_ln_1p},
+    prefetch::{ahead, prefetch, prefetch_place},
 };
 
 /// The width of [`ProductTables::statistics`], and the column in it that says how many shoppers lately tried a product.
@@ -21,61 +23,86 @@ pub const FEATURES: usize =
 /// A mean neighbour weight is one. This scale makes one such neighbour in a history of fifty products count.
 pub(super) const NEIGHBOUR_SCALE: f32 = 50.0;
 
+#[multiversion(targets("x86_64+avx2"))]
+fn rows(habits: &Habits, tables: &ProductTables, products: &[u32]) -> Vec<f32> {
+    let ask = |product| {
+        let product = row(tables, product);
+        tables.neighbours.iter().for_each(|table| prefetch(&table[product]));
+        let vectors = [&tables.statistics, &tables.factors, &tables.appeals, &tables.titles];
+        vectors.into_iter().for_each(|vectors| prefetch(&vectors[product]));
+        prefetch(&tables.facts[product as usize]);
+    };
+    for (&product, table) in itertools::iproduct!(products, &tables.neighbours) {
+        prefetch_place(table, row(tables, product));
+    }
+    let weights = habits.weights_by_row(tables);
+    let mut features = Vec::with_capacity(products.len() * FEATURES);
+    for product in ahead(products, ask) {
+        let (habit, product) = (habits.of(product), row(tables, product));
+        features.extend(habit.map_or([0.0; OWN_FEATURES], |habit| habit.features));
+        features.extend(habits.features);
+        features.extend(&tables.statistics[product]);
+        features.extend(habits.neighbour_features(tables, &weights, product));
+        features.extend(habits.vector_features(tables, product));
+        features.extend(habits.shelf_features(tables, product, habit));
+    }
+    features
+}
+
 impl Habits {
     /// [`FEATURES`] for each product.
     pub fn features(&self, tables: &ProductTables, products: &[u32]) -> Vec<f32> {
-        let mut weights = Tally::<[f32; 2]>::new(tables.facts.len());
+        rows(self, tables, products)
+    }
+
+    pub(super) fn weights_by_row(&self, tables: &ProductTables) -> Tally<[f32; 2]> {
+        let mut weights = Tally::new(tables.facts.len());
         self.habits.iter().for_each(|habit| *weights.entry(row(tables, habit.product)) = habit.weights);
-        let mut features = Vec::with_capacity(products.len() * FEATURES);
-        for &product in products {
-            let habit =
-                self.habits.binary_search_by_key(&product, |habit| habit.product).ok().map(|at| &self.habits[at]);
-            let product = row(tables, product);
-            features.extend(habit.map_or([0.0; OWN_FEATURES], |habit| habit.features));
-            features.extend(self.features);
-            features.extend(&tables.statistics[product]);
-            features.extend(self.neighbour_features(tables, &weights, product));
-            features.extend(self.vector_features(tables, product));
-            features.extend(self.shelf_features(tables, product, habit));
-        }
-        features
+        weights
     }
 
     /// How much of the history lies among the product's neighbours of each kind.
+    #[inline(always)]
     fn neighbour_features(
         &self,
         tables: &ProductTables,
         weights: &Tally<[f32; 2]>,
         product: u32,
     ) -> [f32; NEIGHBOUR_FEATURES] {
-        let sums = tables.neighbours.each_ref().map(|table| {
-            let bought = table[product].iter().filter_map(|&(other, closeness)| Some((weights.get(other)?, closeness)));
-            bought
-                .fold([0.0; 2], |sums, (weights, closeness)| [0, 1].map(|kind| sums[kind] + weights[kind] * closeness))
-        });
+        let mut sums = [[0.0; 2]; NEIGHBOUR_FEATURES / 2];
+        for (sum, table) in sums.iter_mut().zip(&tables.neighbours) {
+            let (mut lasting, mut latest) = (0.0, 0.0);
+            for &(other, closeness) in &table[product] {
+                let weights = weights.get(other);
+                lasting += weights[0] * closeness;
+                latest += weights[1] * closeness;
+            }
+            *sum = [lasting, latest];
+        }
         std::array::from_fn(|at| rough_ln_1p(NEIGHBOUR_SCALE * sums[at / 2][at % 2] / self.weights[at % 2].max(1e-9)))
     }
 
+    #[inline(always)]
     fn vector_features(&self, tables: &ProductTables, product: u32) -> [f32; VECTOR_FEATURES] {
         let (factors, title) = (&tables.factors[product], &tables.titles[product]);
-        // The first few factors hold broad tastes, which are the surest thing known of a short history.
-        let cosine = |kind: usize, width: usize| {
-            let (own, theirs) = (&self.factors[kind][..width.min(factors.len())], &factors[..width.min(factors.len())]);
-            dot(own, theirs) / (dot(own, own) * dot(theirs, theirs)).sqrt().max(1e-12)
-        };
-        let others = self.main_products.iter().map(|&other| row(tables, other)).filter(|&other| other != product);
+        let mut nearest_title = 0.0f32;
+        for other in self.main_products.iter().map(|&other| row(tables, other)).filter(|&other| other != product) {
+            nearest_title = nearest_title.max(dot(&tables.titles[other], title));
+        }
         [
-            cosine(0, 4),
-            cosine(0, 12),
-            cosine(0, usize::MAX),
-            cosine(1, usize::MAX),
+            // The first few factors hold broad tastes, which are the surest thing known of a short history.
+            cosine(&self.factors[0], factors, 4),
+            cosine(&self.factors[0], factors, 12),
+            cosine(&self.factors[0], factors, usize::MAX),
+            cosine(&self.factors[1], factors, usize::MAX),
             dot(&self.tastes[0], &tables.appeals[product]),
             dot(&self.tastes[1], &tables.appeals[product]),
             dot(&self.title, title),
-            others.map(|other| dot(&tables.titles[other], title)).fold(0.0, f32::max),
+            nearest_title,
         ]
     }
 
+    #[inline(always)]
     fn shelf_features(&self, tables: &ProductTables, product: u32, habit: Option<&Habit>) -> [f32; SHELF_FEATURES] {
         let facts = tables.facts[product as usize];
         let category = facts.category.and_then(|category| self.categories.get(&category)).copied().unwrap_or_default();
@@ -89,4 +116,11 @@ impl Habits {
             facts.log_price.zip(self.log_price).map_or(0.0, |(own, usual)| own - usual),
         ]
     }
+}
+
+/// Over the first `width` dimensions.
+#[inline(always)]
+fn cosine(a: &[f32], b: &[f32], width: usize) -> f32 {
+    let (a, b) = (&a[..width.min(a.len())], &b[..width.min(a.len())]);
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1e-12)
 }

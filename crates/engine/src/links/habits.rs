@@ -6,7 +6,10 @@ use standin_core::{
     model::{Clock, ProductTables},
 };
 
-use crate::math::{add_scaled, normalise, rough_ln, rough_ln_1p};
+use crate::{
+    math::{add_scaled, keep_best, normalise, rough_ln, rough_ln_1p},
+    prefetch::prefetch,
+};
 
 pub(super) const OWN_FEATURES: usize = 14;
 pub(super) const SHOPPER_FEATURES: usize = 7;
@@ -63,9 +66,14 @@ impl Habits {
     pub fn new(tables: &ProductTables, history: &History) -> Self {
         let orders = describe_orders(history, tables.clock);
         let mut lines: Vec<(u32, u32)> = history.orders.entries().map(|(order, &product)| (product, order)).collect();
-        lines.sort_unstable();
+        lines.sort_unstable_by_key(|&(product, order)| u64::from(product) << 32 | u64::from(order));
         let by_product = || lines.chunk_by(|a, b| a.0 == b.0);
-        let habits: Vec<_> = by_product().map(|lines| Habit::new(lines, &orders)).collect();
+        let habit = |lines: &[(u32, u32)]| {
+            let vectors = [&tables.titles, &tables.factors, &tables.tastes];
+            vectors.into_iter().for_each(|vectors| prefetch(&vectors[row(tables, lines[0].0)]));
+            Habit::new(lines, &orders)
+        };
+        let habits: Vec<_> = by_product().map(habit).collect();
 
         let sum_of = |vectors: &standin_core::Matrix, kind: usize, total: f32| {
             let mut sum = vec![0.0; vectors.width()];
@@ -89,7 +97,7 @@ impl Habits {
         let (price_weight, price_sum) =
             priced.fold((0.0, 0.0), |sums, (weight, price)| (sums.0 + weight, sums.1 + weight * price));
         let mut main: Vec<_> = habits.iter().map(|habit| (habit.product, habit.weights[0])).collect();
-        crate::math::keep_best(&mut main, MAIN_PRODUCTS);
+        keep_best(&mut main, MAIN_PRODUCTS);
 
         Self {
             features: shopper_features(history, &orders, by_product().map(|lines| lines[0].1)),
@@ -106,8 +114,12 @@ impl Habits {
         }
     }
 
+    pub(super) fn of(&self, product: u32) -> Option<&Habit> {
+        self.habits.binary_search_by_key(&product, |habit| habit.product).ok().map(|at| &self.habits[at])
+    }
+
     pub fn has_bought(&self, product: u32) -> bool {
-        self.habits.binary_search_by_key(&product, |habit| habit.product).is_ok()
+        self.of(product).is_some()
     }
 
     pub fn products(&self) -> impl ExactSizeIterator<Item = u32> {

@@ -8,6 +8,8 @@ mod retrieval;
 
 pub use features::{FEATURES, STATISTICS, TREND};
 pub use habits::Habits;
+use itertools::Itertools;
+pub use retrieval::{DEPTHS, Depth};
 use standin_core::{
     History,
     model::{LinkModel, LinkScorer},
@@ -40,9 +42,17 @@ impl Profile {
         }
     }
 
-    /// Roughly, with the list of likely products that is cached beside it.
+    /// How many different products the shopper has bought.
+    pub fn range(&self) -> usize {
+        match self {
+            Self::Habits(habits) => habits.products().len(),
+            Self::Vector { bought, .. } => bought.len(),
+        }
+    }
+
+    /// Roughly, with the lists of likely products that are cached beside it.
     pub fn bytes(&self) -> usize {
-        8192 + if let Self::Habits(habits) = self { 100 * habits.products().len() } else { 0 }
+        8192 + 110 * self.range()
     }
 }
 
@@ -87,19 +97,16 @@ impl Predictor {
         logits.into_iter().map(|logit| sigmoid(logit.clamp(LOGIT_RANGE.0, LOGIT_RANGE.1))).collect()
     }
 
-    /// The shopper's history and a few hundred retrieved products with their probabilities, in no particular order.
-    pub fn likely(&self, profile: &Profile) -> Vec<(u32, f32)> {
-        let scored = |products: Vec<u32>| {
-            self.probabilities(profile, &products)
-                .into_iter()
-                .zip(products)
-                .map(|(chance, product)| (product, chance))
-                .collect()
-        };
+    /// The shopper's likeliest products with their probabilities, in no particular order. Short of the full depth, it
+    /// gives only those that a deeper search is unlikely to beat.
+    pub fn likely(&self, profile: &Profile, depth: Depth) -> Vec<(u32, f32)> {
+        let scored =
+            |products: &[u32]| products.iter().copied().zip(self.probabilities(profile, products)).collect_vec();
         match (&self.model.scorer, profile) {
-            (LinkScorer::Ranker { tables, .. }, Profile::Habits(habits)) => scored(habits.retrieve(tables)),
+            (LinkScorer::Ranker { tables, .. }, Profile::Habits(habits)) => habits.likely(tables, depth, scored),
+            _ if depth != Depth::FULL => Vec::new(),
             _ => {
-                let mut all: Vec<_> = scored((0..self.model.products.len() as u32).collect());
+                let mut all = scored(&(0..self.model.products.len() as u32).collect_vec());
                 keep_best(&mut all, LIKELY_BY_VECTOR);
                 all
             }

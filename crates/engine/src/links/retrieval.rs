@@ -1,5 +1,6 @@
-//! The few hundred products that are worth ranking for a shopper.
+//! The products that are worth ranking for a shopper.
 
+use itertools::Itertools;
 use standin_core::model::ProductTables;
 
 use super::{
@@ -10,32 +11,83 @@ use super::{
 use crate::{
     Tally,
     math::{dot, keep_best, rough_ln_1p},
+    prefetch::{ahead, prefetch},
 };
 
-const RETRIEVED: usize = 300;
-/// The neighbours of this many of the shopper's products are searched, and this many of each.
-const SEEDS: usize = 60;
-const NEIGHBOURS_PER_SEED: usize = 30;
+/// How far a search for a shopper's products goes.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Depth {
+    /// How many products it puts forward from the history, and how many from outside it.
+    bought: usize,
+    new: usize,
+    /// The new ones are chosen among this many trending products, and the nearest neighbours of the shopper's main ones.
+    trending: usize,
+    seeds: usize,
+    neighbours_per_seed: usize,
+    /// How many times likelier than its best new product a product that it missed may be.
+    doubt: f32,
+}
+
+/// A short list is mostly repeat purchases, which the first depth finds at a fraction of the last one's cost.
+pub const DEPTHS: [Depth; 3] = [
+    Depth { bought: 40, new: 8, trending: 16, seeds: 8, neighbours_per_seed: 8, doubt: 2.5 },
+    Depth { bought: 200, new: 48, trending: 80, seeds: 24, neighbours_per_seed: 16, doubt: 1.2 },
+    Depth::FULL,
+];
+
+impl Depth {
+    pub const FULL: Self =
+        Self { bought: usize::MAX, new: 300, trending: 300, seeds: 60, neighbours_per_seed: 30, doubt: 0.0 };
+}
 
 impl Habits {
-    /// The history, and the best of its neighbours and of the trending products by a rough score.
-    pub(super) fn retrieve(&self, tables: &ProductTables) -> Vec<u32> {
-        let mut seeds: Vec<_> =
-            self.habits.iter().map(|habit| (habit.product, habit.weights[0] + habit.weights[1])).collect();
-        keep_best(&mut seeds, SEEDS);
+    /// Scores what a search of this depth puts forward, and leaves out whatever a product that it missed may beat.
+    pub(super) fn likely(
+        &self,
+        tables: &ProductTables,
+        depth: Depth,
+        scored: impl Fn(&[u32]) -> Vec<(u32, f32)>,
+    ) -> Vec<(u32, f32)> {
+        let [bought, new] = self.retrieve(tables, depth);
+        let mut likely = scored(&[&bought[..], &new].concat());
+        let (bought, new) = likely.split_at(bought.len());
+        // The last quarter of what was taken from the history stands for the rest of it.
+        let weakest = if bought.len() < self.habits.len() { &bought[bought.len() / 4 * 3..] } else { &[] };
+        let best = |entries: &[(u32, f32)]| entries.iter().map(|entry| entry.1).fold(0.0, f32::max);
+        // A search that met no new product knows nothing of them.
+        let bar = best(weakest).max(depth.doubt * if new.is_empty() { 1.0 } else { best(new) });
+        likely.retain(|&(_, chance)| chance > bar);
+        likely
+    }
+
+    /// Products of the history and products outside it, each best first by a rough score.
+    fn retrieve(&self, tables: &ProductTables, depth: Depth) -> [Vec<u32>; 2] {
+        let mut bought =
+            self.habits.iter().map(|habit| (habit.product, habit.weights[0] + habit.weights[1])).collect_vec();
+        keep_best(&mut bought, depth.bought);
+        let seeds = &bought[..bought.len().min(depth.seeds)];
         let total: f32 = seeds.iter().map(|seed| seed.1).sum();
+        let lists = itertools::iproduct!(&tables.neighbours, seeds).map(|(table, &(seed, weight))| {
+            let neighbours = &table[row(tables, seed)];
+            (&neighbours[..neighbours.len().min(depth.neighbours_per_seed)], weight)
+        });
         let mut closeness = Tally::<f32>::new(tables.facts.len());
-        tables.trending.iter().for_each(|&product| _ = closeness.insert(product));
-        for (table, &(seed, weight)) in itertools::iproduct!(&tables.neighbours, &seeds) {
-            let neighbours = table[row(tables, seed)].iter().take(NEIGHBOURS_PER_SEED);
-            neighbours.for_each(|&(other, near)| *closeness.entry(other) += near * weight / total);
+        tables.trending.iter().take(depth.trending).for_each(|&product| _ = closeness.insert(product));
+        for (neighbours, weight) in lists.inspect(|&(neighbours, _)| prefetch(neighbours)).collect_vec() {
+            neighbours.iter().for_each(|&(other, near)| *closeness.entry(other) += near * weight / total);
         }
-        let rough = |&(product, closeness): &(u32, f32)| {
+
+        let own = self.weights_by_row(tables);
+        let pool = closeness.entries().iter().map(|entry| entry.0).filter(|&product| !own.contains(product));
+        let ask =
+            |product| [&tables.appeals[product], &tables.statistics[product][..=TREND]].into_iter().for_each(prefetch);
+        let rough = |product: u32| {
             let taste = dot(&self.tastes[0], &tables.appeals[product]);
-            (product, tables.statistics[product][TREND] + rough_ln_1p(NEIGHBOUR_SCALE * closeness / 4.0) + 0.5 * taste)
+            let nearness = rough_ln_1p(NEIGHBOUR_SCALE * closeness.get(product) / 4.0);
+            (product, tables.statistics[product][TREND] + nearness + 0.5 * taste)
         };
-        let mut best = closeness.entries().iter().filter(|entry| !self.has_bought(entry.0)).map(rough).collect();
-        keep_best(&mut best, RETRIEVED);
-        self.products().chain(best.into_iter().map(|(product, _)| product)).collect()
+        let mut new = ahead(&pool.collect_vec(), ask).map(rough).collect();
+        keep_best(&mut new, depth.new);
+        [bought, new].map(|scored| scored.into_iter().map(|(product, _)| product).collect())
     }
 }

@@ -8,6 +8,8 @@ use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexSet;
 use standin_core::{PackSize, Product, ProductId, Status};
 
+use crate::prefetch::prefetch;
+
 pub(crate) type Slot = u32;
 
 #[derive(Default)]
@@ -77,6 +79,21 @@ impl Catalog {
 
     pub fn iter(&self) -> impl Iterator<Item = (Slot, &Product)> {
         (0..).zip(&self.products)
+    }
+
+    /// Asks for what a filter and a reply will read of these products.
+    pub fn prefetch(&self, slots: impl Iterator<Item = Slot> + Clone) {
+        for slot in slots.clone() {
+            prefetch(&self.sizes[slot as usize]);
+            prefetch(&self[slot]);
+        }
+        for product in slots.map(|slot| &self[slot]) {
+            [&product.title, &product.image, &product.url]
+                .into_iter()
+                .flatten()
+                .for_each(|text| prefetch(text.as_bytes()));
+            product.allergens.iter().for_each(|allergens| prefetch(&**allergens));
+        }
     }
 
     /// Puts the higher score first. Slots differ between replicas, so ties break by id.

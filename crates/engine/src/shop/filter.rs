@@ -9,6 +9,7 @@ use super::{QueryError, Same, Shop, SubstituteQuery, catalog::Slot, stock::Store
 /// Lets a price of exactly `max_price_ratio` times the query's pass, however the product rounds.
 const PRICE_TOLERANCE: f64 = 1e-9;
 
+#[derive(Clone)]
 pub(super) struct Filter<'a> {
     shop: &'a Shop,
     query: &'a SubstituteQuery,

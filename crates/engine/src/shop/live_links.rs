@@ -10,7 +10,7 @@ use super::{
     binding::Binding,
     catalog::{Catalog, Slot},
 };
-use crate::links::{Predictor, Profile};
+use crate::links::{DEPTHS, Predictor, Profile};
 
 const CACHE_BYTES: u64 = 256 << 20;
 
@@ -25,8 +25,8 @@ pub struct LiveLinks {
 }
 
 pub(super) struct Shopper {
-    profile: Profile,
-    likely: OnceLock<Vec<(Slot, f32)>>,
+    pub profile: Profile,
+    likely: [OnceLock<Vec<(Slot, f32)>>; DEPTHS.len()],
 }
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ impl Weighter<ShopperKey, Arc<Shopper>> for ShopperBytes {
 
 impl Shopper {
     fn new(profile: Profile) -> Arc<Self> {
-        Arc::new(Self { profile, likely: OnceLock::new() })
+        Arc::new(Self { profile, likely: Default::default() })
     }
 }
 
@@ -104,10 +104,10 @@ impl LiveLinks {
         self.predictor.probabilities(&shopper.profile, &numbers)
     }
 
-    /// The shopper's history and a few hundred retrieved products, likeliest first.
-    pub(super) fn likely<'a>(&self, shopper: &'a Shopper, catalog: &Catalog) -> &'a [(Slot, f32)] {
-        shopper.likely.get_or_init(|| {
-            let scored = self.predictor.likely(&shopper.profile).into_iter();
+    /// Likeliest first. `level` counts in [`DEPTHS`].
+    pub(super) fn likely<'a>(&self, shopper: &'a Shopper, level: usize, catalog: &Catalog) -> &'a [(Slot, f32)] {
+        shopper.likely[level].get_or_init(|| {
+            let scored = self.predictor.likely(&shopper.profile, DEPTHS[level]).into_iter();
             let mut likely: Vec<_> = scored.filter_map(|(number, chance)| Some((self.slot(number)?, chance))).collect();
             likely.sort_by(|a, b| catalog.best_first(*a, *b));
             likely

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use standin_core::Product;
 
 use super::{QueryError, RecommendationQuery, Shop, SubstituteQuery, catalog::Slot, filter::Filter};
+use crate::links::DEPTHS;
 
 /// If the filters leave fewer retrieved products than this, better ones are likely among the rest, and all are scored.
 const MIN_RETRIEVED: usize = 30;
@@ -49,27 +50,39 @@ impl Shop {
     pub fn recommendations(&self, user_id: &str, query: RecommendationQuery) -> Result<Forecast<'_>, QueryError> {
         let links = self.live_links()?;
         let (new_only, query) = (query.new_only, SubstituteQuery::from(query));
-        let mut filter = Filter::new(self, &query, None)?;
+        let filter = Filter::new(self, &query, None)?;
         let key = self.secret.key(user_id);
         let known = self.histories.get(&key).map(|history| (key, history));
         let shopper = links.shopper(known);
         let is_wanted = |slot: Slot| !(new_only && links.has_bought(&shopper, slot));
 
-        let mut retrieved = links.likely(&shopper, &self.catalog);
-        if retrieved.iter().filter(|&&(slot, _)| is_wanted(slot) && filter.allows(slot)).nth(MIN_RETRIEVED).is_none() {
-            retrieved = &[];
-        }
         let admit =
             |filter: &mut Filter, (slot, chance)| is_wanted(slot) && filter.allows_score(chance) && filter.take(slot);
-        let mut chosen: Vec<_> =
-            retrieved.iter().copied().filter(|&entry| admit(&mut filter, entry)).take(query.k).collect();
-        if chosen.len() < query.k && retrieved.last().is_none_or(|&(_, least)| filter.allows_score(least)) {
-            let seen: HashSet<Slot> = retrieved.iter().map(|&(slot, _)| slot).collect();
-            let rest: Vec<_> = filter.all_allowed().filter(|slot| !seen.contains(slot)).collect();
-            let rest = self.catalog.in_order(rest.iter().copied().zip(links.probabilities(&shopper, &rest)).collect());
-            let wanted = query.k - chosen.len();
-            chosen.extend(rest.filter(|&entry| admit(&mut filter, entry)).take(wanted));
-        }
+        let choose = |filter: &mut Filter, offered: &[(Slot, f32)]| -> Vec<_> {
+            offered.iter().copied().filter(|&entry| admit(filter, entry)).take(query.k).collect()
+        };
+        let likely = |level| links.likely(&shopper, level, &self.catalog);
+        let deepest = DEPTHS.len() - 1;
+        // Only repeat purchases come out of a shallow search.
+        let first = if new_only || shopper.profile.range() < query.k { deepest } else { 0 };
+        let mut shallow = (first..deepest).map(|level| choose(&mut filter.clone(), likely(level)));
+
+        let chosen = shallow.find(|chosen| chosen.len() == query.k).unwrap_or_else(|| {
+            let (mut filter, mut retrieved) = (filter.clone(), likely(deepest));
+            let mut allowed = retrieved.iter().filter(|&&(slot, _)| is_wanted(slot) && filter.allows(slot));
+            if allowed.nth(MIN_RETRIEVED).is_none() {
+                retrieved = &[];
+            }
+            let mut chosen = choose(&mut filter, retrieved);
+            if chosen.len() < query.k && retrieved.last().is_none_or(|&(_, least)| filter.allows_score(least)) {
+                let seen: HashSet<Slot> = retrieved.iter().map(|&(slot, _)| slot).collect();
+                let rest: Vec<_> = filter.all_allowed().filter(|slot| !seen.contains(slot)).collect();
+                let scored = rest.iter().copied().zip(links.probabilities(&shopper, &rest)).collect();
+                let wanted = query.k - chosen.len();
+                chosen.extend(self.catalog.in_order(scored).filter(|&entry| admit(&mut filter, entry)).take(wanted));
+            }
+            chosen
+        });
         let predict = |(slot, probability): (Slot, f32)| Prediction {
             product: &self.catalog[slot],
             probability,

@@ -4,9 +4,14 @@ use std::borrow::Cow;
 
 use standin_core::{Product, input::Rule};
 
-use super::{QueryError, Shop, SubstituteQuery, catalog::Slot, filter::Filter};
+use super::{
+    QueryError, Shop, SubstituteQuery,
+    catalog::{Catalog, Slot},
+    filter::Filter,
+};
 use crate::{
     Tally,
+    prefetch::prefetch,
     substitutes::{CONFIDENT_FROM, Ranked, Reason},
 };
 
@@ -35,6 +40,8 @@ impl Shop {
         let filter = Filter::new(self, query, Some(original))?;
 
         let lists = live.lists(&self.catalog, original);
+        // A store passes over most of the list.
+        prefetch(&lists.ranked[..lists.ranked.len().min(if query.store_id.is_some() { usize::MAX } else { query.k })]);
         let personal = self.reordered_for(query.user_id.as_deref(), &lists.ranked);
         let certain = |reason| move |product| Ranked { product, score: 1.0, reason };
         let pins = self.ruled(original, Rule::Pin).map(certain(Reason::Pinned));
@@ -44,8 +51,8 @@ impl Shop {
             std::iter::once(entry)
                 .chain(self.catalog.variants(entry.product).iter().map(move |&product| Ranked { product, ..entry }))
         };
-        let mut chosen =
-            Chosen { entries: Vec::with_capacity(query.k), seen: Tally::new(self.catalog.len()), filter, k: query.k };
+        let (entries, seen) = (Vec::with_capacity(query.k), Tally::new(self.catalog.len()));
+        let mut chosen = Chosen { catalog: &self.catalog, entries, seen, filter, k: query.k };
         chosen.fill(pins.chain(variants).chain(personal.iter().flat_map(with_variants)));
 
         // The nearby products take the upper half of the scores that are left, and all others the lower.
@@ -98,6 +105,7 @@ impl Shop {
 
 /// An answer as it fills.
 struct Chosen<'a> {
+    catalog: &'a Catalog,
     entries: Vec<Ranked>,
     seen: Tally<()>,
     filter: Filter<'a>,
@@ -109,14 +117,20 @@ impl Chosen<'_> {
         self.entries.len() < self.k && self.filter.allows_score(score)
     }
 
-    fn fill(&mut self, offered: impl Iterator<Item = Ranked>) {
-        let Self { entries, seen, filter, k } = self;
-        let admit = |entry: &Ranked| {
-            filter.is_in_stock(entry.product)
-                && seen.insert(entry.product)
-                && filter.allows_score(entry.score)
-                && filter.take(entry.product)
-        };
-        entries.extend(offered.filter(admit).take(*k - entries.len()));
+    fn fill(&mut self, mut offered: impl Iterator<Item = Ranked>) {
+        let mut batch = Vec::with_capacity(self.k);
+        while self.entries.len() < self.k {
+            let is_open = |entry: &Ranked| {
+                self.filter.is_in_stock(entry.product)
+                    && self.seen.insert(entry.product)
+                    && self.filter.allows_score(entry.score)
+            };
+            batch.extend(offered.by_ref().filter(is_open).take(self.k - self.entries.len()));
+            if batch.is_empty() {
+                break;
+            }
+            self.catalog.prefetch(batch.iter().map(|entry| entry.product));
+            self.entries.extend(batch.drain(..).filter(|entry| self.filter.take(entry.product)));
+        }
     }
 }

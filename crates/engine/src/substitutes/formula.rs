@@ -5,33 +5,27 @@
 
 use super::{
     Candidates, Evidence,
-    features::{FEATURES, at, path, step},
+    features::{Row, at, path, step},
     walks::{inverse, lane},
 };
 use crate::math::rough_ln_1p;
 
 pub(super) const BOUGHT_TOGETHER: f32 = -1.0;
 
-type Row = [f32; FEATURES];
-
-pub(super) fn logits(evidence: &Evidence, candidates: &Candidates) -> Vec<f32> {
+pub(super) fn logit(evidence: &Evidence, candidates: &Candidates, position: usize) -> f32 {
     let Evidence { content, relations, profiles, .. } = evidence;
-    let query = candidates.query;
+    let (query, product, row) = (candidates.query, candidates.products[position], &candidates.rows[position]);
     let per_link = inverse(relations.all(query));
     let is_described = |product: u32| !content.similar[product].is_empty();
-    let logit = |(row, &product): (&Row, &u32)| {
-        if is_described(query) && is_described(product) {
-            let say = row[at::SHARES + at::CONTENT].max(0.0).powf(0.7);
-            let crowding = 4.0 * profiles.crowding[product as usize];
-            return by_content(row, !content.categories[query].is_empty()) - crowding
-                + say * by_behaviour(row, per_link)
-                - 5.5;
-        }
-        // Without the degrees, a best seller would share neighbours with everything.
-        let overlap = paths(row, lane::IS_LINKED) * (per_link * inverse(relations.all(product))).sqrt();
-        shared_neighbours(row, per_link) + 5.0 * overlap - if is_described(query) { 6.0 } else { 4.5 }
-    };
-    candidates.rows().iter().zip(&candidates.products).map(logit).collect()
+    if is_described(query) && is_described(product) {
+        let say = row[at::SHARES + at::CONTENT].max(0.0).powf(0.7);
+        let crowding = 4.0 * profiles.each[product as usize].crowding;
+        return by_content(row, !content.categories[query].is_empty()) - crowding + say * by_behaviour(row, per_link)
+            - 5.5;
+    }
+    // Without the degrees, a best seller would share neighbours with everything.
+    let overlap = paths(row, lane::IS_LINKED) * (per_link * inverse(relations.all(product))).sqrt();
+    shared_neighbours(row, per_link) + 5.0 * overlap - if is_described(query) { 6.0 } else { 4.5 }
 }
 
 /// The paths that start with a walk of this lane and end with any link.

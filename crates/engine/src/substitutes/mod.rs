@@ -2,11 +2,12 @@
 
 mod features;
 mod formula;
+mod pairs;
 mod profiles;
 mod walks;
 
-use features::Link;
 pub use features::{Candidates, Evidence, FEATURES, PATHS, transform};
+use features::{Link, Row};
 pub use profiles::Profiles;
 use serde::Serialize;
 use standin_core::model::{LearnedRanker, PairRanker, SubstituteModel};
@@ -25,6 +26,8 @@ pub const CONFIDENT_FROM: f32 = 0.5;
 const DECLARED_FROM: f32 = 0.9;
 /// How long a list is without a ranker.
 const EMBEDDING_LIST_LENGTH: usize = 200;
+/// So that the rows stay in the cache from one layer of the ranker to the next.
+const ROWS_PER_BATCH: usize = 48;
 
 /// What a direct link does to a pair's logit. The ranker cannot learn it: it trains on pairs whose links are hidden.
 const MINED_SUBSTITUTE: f32 = 2.0;
@@ -123,20 +126,29 @@ impl Finder {
 impl Evidence<'_> {
     /// For each candidate, the log odds that it is a substitute.
     pub fn logits(&self, candidates: &Candidates, learned: Option<&LearnedRanker>) -> Vec<f32> {
-        let by_formula = formula::logits(self, candidates);
-        let by_ranker = learned.map(|ranker| {
-            let mut features = candidates.features.clone();
-            transform(&mut features, &ranker.path_scales);
-            run_mlp(&ranker.mlp, &features)
-        });
-        let logit = |(&own, by_formula, link): (&f32, &f32, &Option<Link>)| match link {
-            None => own,
-            Some(Link::Known) => own + MINED_SUBSTITUTE,
-            // To the ranker, which has seen no linked pair, any of them looks like a substitute. The content must agree.
-            Some(Link::Viewed) => own.min(*by_formula) + VIEWED_TOGETHER,
-            // Without labels, nothing says that two flavours in one basket are less alike for it.
-            Some(Link::Bought) => own.min(*by_formula) + learned.map_or(formula::BOUGHT_TOGETHER, |_| BOUGHT_TOGETHER),
+        let by_formula = |position| formula::logit(self, candidates, position);
+        let mut logits = match learned {
+            Some(ranker) => candidates.rows.chunks(ROWS_PER_BATCH).flat_map(|rows| run_ranker(ranker, rows)).collect(),
+            None => (0..candidates.rows.len()).map(by_formula).collect::<Vec<_>>(),
         };
-        itertools::izip!(by_ranker.as_ref().unwrap_or(&by_formula), &by_formula, &candidates.links).map(logit).collect()
+        for (position, (logit, link)) in logits.iter_mut().zip(&candidates.links).enumerate() {
+            *logit = match link {
+                None => continue,
+                Some(Link::Known) => *logit + MINED_SUBSTITUTE,
+                // To the ranker, which has seen no linked pair, any looks like a substitute. The content must agree.
+                Some(Link::Viewed) => logit.min(by_formula(position)) + VIEWED_TOGETHER,
+                // Without labels, nothing says that two flavours in one basket are less alike for it.
+                Some(Link::Bought) => {
+                    logit.min(by_formula(position)) + learned.map_or(formula::BOUGHT_TOGETHER, |_| BOUGHT_TOGETHER)
+                }
+            };
+        }
+        logits
     }
+}
+
+fn run_ranker(ranker: &LearnedRanker, rows: &[Row]) -> Vec<f32> {
+    let mut features = rows.as_flattened().to_vec();
+    transform(&mut features, &ranker.path_scales);
+    run_mlp(&ranker.mlp, &features)
 }

@@ -6,11 +6,12 @@ use standin_core::{
     model::{Content, QuantisedVectors, Relations},
 };
 
-use super::walks::content_weights;
+use super::walks::{content_scale, content_weights};
 use crate::{
     Tally,
-    content::Cosines,
+    content::Comparison,
     math::{add_quantised, quantise, rough_ln, rough_ln_1p},
+    prefetch::prefetch,
 };
 
 pub const PROFILE_WIDTH: usize = 15;
@@ -19,11 +20,18 @@ const SAMPLED_NEIGHBOURS: usize = 12;
 
 #[derive(Default)]
 pub struct Profiles {
-    pub(super) rows: Vec<[f32; PROFILE_WIDTH]>,
-    /// How near a product's content neighbours are. A product that is near everything is a poor answer to anything.
-    pub(super) crowding: Vec<f32>,
+    pub(super) each: Vec<Profile>,
     /// The mean title vector of a product and those viewed with it; of its content neighbours, if it has none.
     pub(super) surroundings: QuantisedVectors,
+}
+
+pub(super) struct Profile {
+    pub features: [f32; PROFILE_WIDTH],
+    /// How near its content neighbours are. A product that is near everything is a poor answer to anything.
+    pub crowding: f32,
+    /// The squared length of its title's vector of trigrams.
+    pub trigram_weight: f32,
+    pub content_scale: f32,
 }
 
 fn mean(values: impl Iterator<Item = f32>) -> f32 {
@@ -43,7 +51,7 @@ impl Profiles {
         let known_share =
             |product| (relations.known(product).len() as f32 + 0.5) / (relations.viewed(product).len() as f32 + 1.0);
         let log_views = |product| log_degree(relations.viewed(product));
-        let row = |product: u32| {
+        let features = |product: u32| {
             let viewed = relations.viewed(product);
             let sampled = || viewed.iter().copied().step_by(viewed.len().div_ceil(SAMPLED_NEIGHBOURS).max(1));
             let by_content = |of: &dyn Fn(u32) -> f32| {
@@ -51,9 +59,13 @@ impl Profiles {
             };
             let mut own = Tally::<()>::new(content.facts.len());
             viewed.iter().for_each(|&other| _ = own.insert(other));
+            let comparison = Comparison::new(content, product);
+            sampled().for_each(|other| Comparison::prefetch_places(content, other));
+            sampled().for_each(|other| prefetch(relations.viewed(other)));
+            sampled().for_each(|other| comparison.prefetch(other));
             let overlap = |other: u32| {
                 let theirs = relations.viewed(other);
-                theirs.iter().filter(|&&shared| own.get(shared).is_some()).count() as f32
+                theirs.iter().filter(|&&shared| own.contains(shared)).count() as f32
                     / ((viewed.len() * theirs.len()).max(1) as f32).sqrt()
             };
             [
@@ -69,18 +81,20 @@ impl Profiles {
                 by_content(&log_views),
                 mean(sampled().map(known_share)),
                 mean(sampled().map(log_views)),
-                mean(sampled().map(|other| Cosines::between(content, product, other).blend().powi(2))),
+                mean(sampled().map(|other| comparison.with(other).blend().powi(2))),
                 mean(sampled().map(overlap)),
                 rough_ln(
                     0.01 + viewed.iter().map(|&other| 1.0 / relations.viewed(other).len().max(1) as f32).sum::<f32>(),
                 ),
             ]
         };
-        Self {
-            rows: products.clone().into_par_iter().map(row).collect(),
-            crowding: products.map(|product| nearest(product, usize::MAX)).collect(),
-            surroundings: surroundings(content, relations),
-        }
+        let profile = |product: u32| Profile {
+            features: features(product),
+            content_scale: content_scale(content, product),
+            crowding: nearest(product, usize::MAX),
+            trigram_weight: content.trigrams[product].iter().map(|&at| content.trigram_weights[usize::from(at)]).sum(),
+        };
+        Self { each: products.into_par_iter().map(profile).collect(), surroundings: surroundings(content, relations) }
     }
 }
 

@@ -4,12 +4,16 @@
 use standin_core::model::Content;
 
 use super::Evidence;
-use crate::{Tally, math::keep_best};
+use crate::{
+    Tally,
+    math::{collect_where, keep_best},
+    prefetch::{prefetch, prefetch_place},
+};
 
 /// How many of the index's nearest a query considers.
 pub const NEAREST_EMBEDDINGS: usize = 30;
 /// How many products without a link to the query are ranked.
-const CANDIDATES: usize = 128;
+const CANDIDATES: usize = 80;
 
 /// The weight with which the walks reach a product, one lane for each kind of walk.
 pub(super) type Lanes = [f32; lane::COUNT];
@@ -36,9 +40,17 @@ pub(super) mod lane {
 
 /// A product's content neighbours, with weights that add up to one and strongly favour the nearest.
 pub(super) fn content_weights(content: &Content, product: u32) -> impl Iterator<Item = (u32, f32)> {
-    let similar = &content.similar[product];
-    let total = similar.iter().map(|(_, similarity)| similarity.powi(4)).sum::<f32>().max(1e-12);
-    similar.iter().map(move |&(other, similarity)| (other, similarity.powi(4) / total))
+    scaled_content_weights(content, product, content_scale(content, product))
+}
+
+/// What makes the weights add up to one.
+pub(super) fn content_scale(content: &Content, product: u32) -> f32 {
+    scaled_content_weights(content, product, 1.0).map(|(_, weight)| weight).sum::<f32>().max(1e-12).recip()
+}
+
+#[inline]
+pub(super) fn scaled_content_weights(content: &Content, product: u32, scale: f32) -> impl Iterator<Item = (u32, f32)> {
+    content.similar[product].iter().map(move |&(other, similarity)| (other, similarity.powi(4) * scale))
 }
 
 pub(super) fn inverse(neighbours: &[u32]) -> f32 {
@@ -49,6 +61,10 @@ impl Evidence<'_> {
     /// The two-step lanes are not yet divided by the degree of the product reached.
     pub(super) fn walk(&self, query: u32) -> Tally<Lanes> {
         let Self { relations, content, .. } = self;
+        let similar = || content.similar[query].iter().map(|neighbour| neighbour.0);
+        relations.all(query).iter().copied().chain(similar()).for_each(|middle| prefetch(relations.all(middle)));
+        similar().for_each(|middle| prefetch(&content.similar[middle]));
+
         let mut reached = Tally::<Lanes>::new(content.facts.len());
         let mut add = |products: &[u32], lane: usize, weight: f32| {
             products.iter().for_each(|&product| reached.entry(product)[lane] += weight)
@@ -81,18 +97,20 @@ impl Evidence<'_> {
                 .for_each(|(end, onward)| add(&[end], lane::SIMILAR_TWICE, weight * onward));
         }
         *reached.entry(query) = Lanes::default();
+        reached.entries().iter().for_each(|entry| prefetch_place(&relations.0, 3 * entry.0));
         reached
     }
 
     /// Fuses the sources by reciprocal rank. The products that have no link to the query come first, best first.
-    pub(super) fn propose(&self, query: u32, reached: &Tally<Lanes>, nearest: &[(u32, f32)]) -> (Vec<u32>, usize) {
+    pub(super) fn propose(&self, query: u32, reached: &mut Tally<Lanes>, nearest: &[(u32, f32)]) -> (Vec<u32>, usize) {
         let Self { relations, content, .. } = self;
-        let is_unlinked =
-            |product| product != query && reached.get(product).is_none_or(|lanes| lanes[lane::IS_LINKED] == 0.0);
-        let mut votes = Tally::<f32>::new(content.facts.len());
+        nearest.iter().for_each(|&(product, _)| _ = reached.insert(product));
+        let mut votes: Vec<(u32, f32)> = reached.entries().iter().map(|entry| (entry.0, 0.0)).collect();
         let mut vote = |ranking: &[(u32, f32)], weight: f32| {
-            let unlinked = ranking.iter().filter(|entry| is_unlinked(entry.0));
-            unlinked.zip(20..).for_each(|(entry, rank)| *votes.entry(entry.0) += weight / rank as f32);
+            let unlinked =
+                ranking.iter().filter(|entry| entry.0 != query && reached.get(entry.0)[lane::IS_LINKED] == 0.0);
+            let positions = unlinked.filter_map(|entry| reached.position(entry.0));
+            positions.zip(20..).for_each(|(position, rank)| votes[position].1 += weight / rank as f32);
         };
         vote(&content.similar[query], 1.0);
         vote(nearest, 0.7);
@@ -103,17 +121,17 @@ impl Evidence<'_> {
             (lane::SIMILAR_TWICE, 0.6),
         ];
         for (lane, weight) in sources {
-            let reached =
-                reached.entries().iter().filter(|(_, lanes)| lanes[lane] > 0.0 && lanes[lane::IS_LINKED] == 0.0);
-            let mut ranking = reached.map(|&(product, lanes)| (product, lanes[lane])).collect();
+            let mut ranking = collect_where(reached.entries().iter().map(|(product, lanes)| {
+                ((*product, lanes[lane]), (lanes[lane] > 0.0) & (lanes[lane::IS_LINKED] == 0.0))
+            }));
             keep_best(&mut ranking, CANDIDATES);
             vote(&ranking, weight);
         }
-        let mut best = votes.entries().to_vec();
+        let mut best = collect_where(votes.into_iter().map(|entry| (entry, entry.1 > 0.0)));
         keep_best(&mut best, CANDIDATES);
 
         // What is only bought with the query is a complement, unless it is described like it.
-        let is_similar = |product: &&u32| reached.get(**product).is_some_and(|lanes| lanes[lane::SIMILAR] > 0.0);
+        let is_similar = |product: &&u32| reached.get(**product)[lane::SIMILAR] > 0.0;
         let linked = relations.viewed(query).iter().chain(relations.only_bought(query).iter().filter(is_similar));
         (best.iter().map(|entry| entry.0).chain(linked.copied()).collect(), best.len())
     }

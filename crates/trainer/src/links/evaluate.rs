@@ -4,7 +4,10 @@ use itertools::Itertools;
 use rand::prelude::*;
 use rayon::prelude::*;
 use standin_core::History;
-use standin_engine::{links::Predictor, math::keep_best};
+use standin_engine::{
+    links::{Depth, Predictor},
+    math::keep_best,
+};
 
 use super::log::{Cut, Log};
 use crate::{
@@ -28,7 +31,7 @@ pub struct Served(pub Predictor, pub Vec<Option<Vec<f32>>>);
 impl Method for Served {
     fn judge(&self, shopper: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
         let profile = self.0.profile(history, self.1.get(shopper as usize).and_then(Option::as_deref));
-        (self.0.probabilities(&profile, asked), self.0.likely(&profile))
+        (self.0.probabilities(&profile, asked), self.0.likely(&profile, Depth::FULL))
     }
 }
 

@@ -25,8 +25,8 @@ use tables::Shelves;
 
 use crate::{Job, Outcome, Preset, Report, TrainOptions, figures::clearly_worse, fit::Curve, report::MODEL};
 
-const FULL_EFFORT: Effort = Effort { cuts: (5, 10), shoppers: 10_000, steps: 4000 };
-const TRIAL_EFFORT: Effort = Effort { cuts: (3, 3), shoppers: 4000, steps: 1000 };
+const FULL_EFFORT: Effort = Effort { cuts: 5, max_cuts: 10, shoppers: 10_000, steps: 4000 };
+const TRIAL_EFFORT: Effort = Effort { cuts: 3, max_cuts: 3, shoppers: 4000, steps: 1000 };
 
 struct Fitted {
     scorer: LinkScorer,

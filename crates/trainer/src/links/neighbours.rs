@@ -75,7 +75,6 @@ fn strongest(own: &Groups, others: &Groups, own_scales: &[f32], other_scales: &[
             .map(|&(other, sum)| (other, sum * scale * other_scales[other as usize]))
             .collect();
         keep_best(&mut best, NEIGHBOURS);
-        best.shrink_to_fit();
         best
     };
     (0..own_scales.len() as u32).into_par_iter().map(row).collect::<Vec<_>>().into_iter().collect()

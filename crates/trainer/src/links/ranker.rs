@@ -25,8 +25,9 @@ use crate::{
     tensors::to_values,
 };
 
-/// At least and at most. Where a cut has few shoppers, each gets more.
-const NEGATIVES_PER_SHOPPER: (usize, usize) = (24, 200);
+const NEGATIVES_PER_SHOPPER: usize = 24;
+/// Where a cut has few shoppers, each gets more.
+const MAX_NEGATIVES_PER_SHOPPER: usize = 200;
 /// Of a longer history, a sample of this size is kept.
 const OLD_PRODUCTS_PER_SHOPPER: f32 = 150.0;
 const BATCH: usize = 1024;
@@ -37,8 +38,9 @@ const REGULAR_FROM: usize = 3;
 /// How much work a fit may take. A model that is only measured gets less than the one that is served.
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// It takes the first number of cuts, and up to the second while they have given too few orders.
-    pub cuts: (usize, usize),
+    pub cuts: usize,
+    /// An undated log is cut up to this often, while the cuts have given too few orders.
+    pub max_cuts: usize,
     /// In each cut.
     pub shoppers: usize,
     pub steps: usize,
@@ -63,9 +65,9 @@ pub fn fit(
 ) -> Result<Option<(LinkScorer, Curve)>> {
     let (mut features, mut examples) = (Vec::new(), Vec::new());
     let mut orders = 0;
-    // A dated log may not reach back for long, and its first periods are unlike the rest.
-    for steps in 1..=if log.clock.is_some() { effort.cuts.0 } else { effort.cuts.1 } {
-        if steps > effort.cuts.0 && orders >= effort.shoppers {
+    for steps in 1..=effort.max_cuts {
+        // A dated log may not reach back for long, and its first periods are unlike the rest.
+        if steps > effort.cuts && (log.clock.is_some() || orders >= effort.shoppers) {
             break;
         }
         let mut cut = log.cut(steps);
@@ -77,11 +79,8 @@ pub fn fit(
         }
         orders += cut.next_orders.len();
         let (tables, _) = tables::build(job, shelves, &cut.before, options)?;
-        let sampler = Sampler::new(
-            &tables,
-            (effort.shoppers * NEGATIVES_PER_SHOPPER.0 / cut.next_orders.len().max(1)).min(NEGATIVES_PER_SHOPPER.1),
-            steps,
-        );
+        let draws = (effort.shoppers * NEGATIVES_PER_SHOPPER / cut.next_orders.len()).min(MAX_NEGATIVES_PER_SHOPPER);
+        let sampler = Sampler::new(&tables, draws, steps);
         let seed: u64 = random.random();
         let of_shopper = |(shopper, order): &(u32, Vec<u32>)| {
             sampler.examples(

@@ -7,7 +7,7 @@ use rand::prelude::*;
 use standin_core::{Adjacency, Matrix, Rows};
 use standin_engine::Tally;
 use tch::{
-    Kind, Tensor,
+    Device, Kind, Tensor,
     nn::{Init, VarStore},
 };
 
@@ -38,6 +38,8 @@ const NEGATIVES: usize = 512;
 /// More steps fit rare products' few buyers, and generalise worse.
 const MIN_STEPS: usize = 40;
 const MAX_STEPS: usize = 300;
+/// A copy to a GPU makes the host wait for it, so batches go there many at a time.
+const STEPS_PER_UPLOAD: usize = 100;
 const SHARPNESS: f64 = 4.0;
 
 pub struct Evidence<'a> {
@@ -76,18 +78,16 @@ pub fn train(job: &Job, shelves: &Shelves, evidence: Evidence, options: &TrainOp
     let per_epoch = shoppers.len().div_ceil(per_step);
     let steps = if shoppers.is_empty() { 0 } else { options.steps(per_epoch, per_epoch.clamp(MIN_STEPS, MAX_STEPS)) };
     let random = &mut StdRng::seed_from_u64(options.seed);
-    let curve =
-        Fit::new("Training GraphSAGE", &variables, Schedule { steps, rate: 0.01, anneal: true, weight_decay: 0.01 })?
-            .run(|_| {
-            let batch = Batch::draw(&shoppers, per_step, purchases.values(), shelves.rows, random);
-            let vectors = network.embed(
-                &inputs,
-                &graph,
-                &indices(batch.products.entries().iter().map(|entry| entry.0), device),
-                None,
-            );
-            batch.loss(&vectors, &turn)
-        })?;
+    let mut ready = Vec::new().into_iter();
+    let schedule = Schedule { steps, rate: 0.01, anneal: true, weight_decay: 0.01 };
+    let curve = Fit::new("Training GraphSAGE", &variables, schedule)?.run(|step| {
+        if step % STEPS_PER_UPLOAD == 0 {
+            let draw = |_| Batch::draw(&shoppers, per_step, purchases.values(), shelves.rows, random, device);
+            ready = (step..steps).take(STEPS_PER_UPLOAD).map(draw).collect_vec().into_iter();
+        }
+        let batch = ready.next().expect("a batch for each step");
+        (batch.loss(&network.embed(&inputs, &graph, &batch.products, None), &turn), batch.pairs)
+    })?;
 
     let vectors = network.embed_all(&inputs, &graph);
     // Negatives were drawn by popularity, so a score only means something against the average purchase.
@@ -110,14 +110,23 @@ fn weighted_by_sales(vectors: &Tensor, purchases: &Rows<Bought>) -> Tensor {
 
 /// Positions count in `products`, the distinct products of the step. Places that a shopper does not fill weigh nothing.
 struct Batch {
-    products: Tally<()>,
-    context: Vec<(u32, f32)>,
-    targets: Vec<(u32, f32)>,
-    negatives: Vec<u32>,
+    products: Tensor,
+    /// Positions and weights, a row for each shopper.
+    context: (Tensor, Tensor),
+    targets: (Tensor, Tensor),
+    negatives: Tensor,
+    pairs: i64,
 }
 
 impl Batch {
-    fn draw(shoppers: &[&[Bought]], count: usize, all: &[Bought], catalog: usize, random: &mut StdRng) -> Self {
+    fn draw(
+        shoppers: &[&[Bought]],
+        count: usize,
+        all: &[Bought],
+        catalog: usize,
+        random: &mut StdRng,
+        device: Device,
+    ) -> Self {
         let mut products = Tally::<()>::new(catalog);
         let mut position = |bought: &Bought| {
             products.insert(bought.product);
@@ -134,30 +143,26 @@ impl Batch {
             targets.resize(shopper * TARGETS, (0, 0.0));
             context.resize(shopper * CONTEXT, (0, 0.0));
         }
-        let negatives = (0..NEGATIVES).map(|_| position(&all[random.random_range(0..all.len())])).collect();
-        Self { products, context, targets, negatives }
+        let negatives = indices((0..NEGATIVES).map(|_| position(&all[random.random_range(0..all.len())])), device);
+        let tensors = |entries: &[(u32, f32)]| {
+            let (positions, weights): (Vec<_>, Vec<_>) = entries.iter().copied().unzip();
+            let shape = [count as i64, -1];
+            (indices(positions, device).view(shape), Tensor::from_slice(&weights).to(device).view(shape))
+        };
+        Self {
+            products: indices(products.entries().iter().map(|entry| entry.0), device),
+            context: tensors(&context),
+            targets: tensors(&targets),
+            negatives,
+            pairs: targets.iter().filter(|target| target.1 > 0.0).count() as i64,
+        }
     }
 
-    fn loss(&self, vectors: &Tensor, turn: &Tensor) -> (Tensor, i64) {
-        let device = vectors.device();
-        let tensors = |entries: &[(u32, f32)], width: usize| {
-            let weights = Tensor::from_slice(&entries.iter().map(|entry| entry.1).collect_vec()).to(device);
-            (
-                indices(entries.iter().map(|entry| entry.0), device).view([-1, width as i64]),
-                weights.view([-1, width as i64]),
-            )
-        };
-        let ((context, shares), (targets, counted)) =
-            (tensors(&self.context, CONTEXT), tensors(&self.targets, TARGETS));
-        let shoppers = weighted_sums(vectors, &context, &shares).mm(turn) * SHARPNESS;
-        let wrong = shoppers
-            .mm(&vectors.index_select(0, &indices(self.negatives.iter().copied(), device)).tr())
-            .logsumexp(1, true);
-        let right = dots(
-            &shoppers.unsqueeze(1),
-            &vectors.index_select(0, &targets.view([-1])).view([rows(&targets), TARGETS as i64, -1]),
-        );
-        let pairs = self.targets.iter().filter(|target| target.1 > 0.0).count() as i64;
-        (((wrong - right).softplus() * counted).sum(None) / pairs, pairs)
+    fn loss(&self, vectors: &Tensor, turn: &Tensor) -> Tensor {
+        let ((context, shares), (targets, counted)) = (&self.context, &self.targets);
+        let shoppers = weighted_sums(vectors, context, shares).mm(turn) * SHARPNESS;
+        let wrong = shoppers.mm(&vectors.index_select(0, &self.negatives).tr()).logsumexp(1, true);
+        let wanted = vectors.index_select(0, &targets.view([-1])).view([rows(targets), TARGETS as i64, -1]);
+        ((wrong - dots(&shoppers.unsqueeze(1), &wanted)).softplus() * counted).sum(None) / self.pairs
     }
 }

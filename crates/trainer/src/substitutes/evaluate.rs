@@ -68,11 +68,15 @@ impl Exam {
         self.answers(relations, nearest(vectors, &self.queries, 8 * LIST_LENGTH))
     }
 
-    pub fn by_ranker(&self, view: &View, learned: Option<&LearnedRanker>) -> Answers {
-        let scored = view.map_candidates(&self.queries, |evidence, _, candidates| {
-            candidates.products.iter().copied().zip(evidence.logits(&candidates, learned)).collect()
+    /// The answers of each ranker. `None` is the formula.
+    pub fn by_rankers<const N: usize>(&self, view: &View, rankers: [Option<&LearnedRanker>; N]) -> [Answers; N] {
+        let mut scored = view.map_candidates(&self.queries, |evidence, _, candidates| {
+            rankers
+                .map(|ranker| candidates.products.iter().copied().zip(evidence.logits(&candidates, ranker)).collect())
         });
-        self.answers(&view.relations, scored)
+        std::array::from_fn(|ranker| {
+            self.answers(&view.relations, scored.iter_mut().map(|all| std::mem::take(&mut all[ranker])).collect())
+        })
     }
 
     /// What a shop would try first.

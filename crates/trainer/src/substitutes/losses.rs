@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 use standin_core::Adjacency;
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use super::{Behaviour, embedder::Embedder};
 use crate::{
@@ -78,7 +78,8 @@ impl Embedder<'_> {
             .zip(shuffled.index_select(1, &order).split_with_sizes(sizes, 1))
             .filter(|(_, batch)| batch.numel() > 0)
             .collect_vec();
-        let known = DeviceGraph::new(self.job.products(), &[labels], self.job.device);
+        let mut sparing =
+            Sparing::new(DeviceGraph::new(self.job.products(), &[labels], self.job.device), self.job.device);
 
         let steps = options.steps(batches.len(), batches.len().clamp(MIN_STEPS, MAX_STEPS));
         Fit::new(WORK, &self.variables, Schedule { steps, rate: RATE, anneal: true, weight_decay: 0.01 })?.run(|step| {
@@ -90,20 +91,34 @@ impl Embedder<'_> {
             let (queries, first_negative) =
                 (vectors.narrow(0, 0, count) * INVERSE_TEMPERATURE, 2 * count - count.min(NEGATIVES));
             let negatives = |all: &Tensor| all.slice(0, first_negative, None, 1);
-            let spared = spared_negatives(&known, &batch.get(0), &negatives(&seeds));
+            let spared = sparing.offsets(&batch.get(0), &negatives(&seeds));
             let wrong = spared.addmm(&queries, &negatives(&vectors).tr()).logsumexp(1, false);
             ((wrong - dots(&queries, &vectors.narrow(0, count, count))).softplus().mean(None), count)
         })
     }
 }
 
-/// `[queries, negatives]`: very low where the negative is the query or a known substitute of it, and else zero.
-fn spared_negatives(known: &DeviceGraph, queries: &Tensor, negatives: &Tensor) -> Tensor {
-    let (count, device) = (rows(negatives), negatives.device());
-    let mut columns = Tensor::full([known.nodes()], count, (Kind::Int64, device));
-    let columns = columns.scatter_(0, negatives, &Tensor::arange(count, (Kind::Int64, device)));
-    let spared = Tensor::cat(&[queries.unsqueeze(1), known.some_neighbours(queries, SPARED)], 1);
-    Tensor::zeros([rows(queries), count + 1], (Kind::Float, device))
-        .scatter_value_(1, &columns.take(&spared), -30.0)
-        .narrow(1, 0, count)
+/// Keeps a query and its known substitutes out of its negatives.
+struct Sparing {
+    known: DeviceGraph,
+    /// For each product, one more than its place among a step's negatives. Between steps, all zero.
+    columns: Tensor,
+}
+
+impl Sparing {
+    fn new(known: DeviceGraph, device: Device) -> Self {
+        Self { columns: Tensor::zeros([known.nodes()], (Kind::Int64, device)), known }
+    }
+
+    /// `[queries, negatives]`: very low where a negative is spared, and else zero.
+    fn offsets(&mut self, queries: &Tensor, negatives: &Tensor) -> Tensor {
+        let (count, device) = (rows(negatives), negatives.device());
+        let spared = Tensor::cat(&[queries.unsqueeze(1), self.known.some_neighbours(queries, SPARED)], 1);
+        let places = Tensor::arange_start(1, count + 1, (Kind::Int64, device));
+        let columns = self.columns.scatter_(0, negatives, &places).take(&spared);
+        let _ = self.columns.index_fill_(0, negatives, 0);
+        Tensor::zeros([rows(queries), count + 1], (Kind::Float, device))
+            .scatter_value_(1, &columns, -30.0)
+            .narrow(1, 1, count)
+    }
 }

@@ -114,9 +114,7 @@ fn sample(
     random: &mut SmallRng,
 ) -> Examples {
     let mut examples = Examples::default();
-    for ((&product, row), rank) in
-        candidates.products[..candidates.unlinked].iter().zip(candidates.features.chunks(FEATURES)).zip(1..)
-    {
+    for ((&product, row), rank) in candidates.products[..candidates.unlinked].iter().zip(&candidates.rows).zip(1..) {
         let (is_positive, chance) = (substitutes.binary_search(&product).is_ok(), (10.0 / rank as f32).clamp(0.1, 1.0));
         if is_positive || random.random::<f32>() < chance {
             examples.features.extend(row);

@@ -63,15 +63,13 @@ impl Study {
 
         let vectors = embedder.embed(known);
         let view = View::new(job.content(), known, vectors.shallow_clone());
-        let mut answers = match options.preset {
-            Preset::Paper => exam.by_embedding(&view.relations, &vectors),
-            Preset::Default => exam.by_ranker(&view, learned.as_ref()),
+        let answers = if options.preset == Preset::Paper {
+            exam.by_embedding(&view.relations, &vectors)
+        } else {
+            let [by_ranker, by_formula] = exam.by_rankers(&view, [learned.as_ref(), None]);
+            learned = learned.filter(|_| !exam.is_clearly_worse(&by_ranker, &by_formula));
+            if learned.is_some() { by_ranker } else { by_formula }
         };
-        if let Some(by_formula) = learned.as_ref().map(|_| exam.by_ranker(&view, None))
-            && exam.is_clearly_worse(&answers, &by_formula)
-        {
-            (learned, answers) = (None, by_formula);
-        }
         Ok(Fitted { embedder, curve, learned, view, answers })
     }
 

@@ -76,7 +76,7 @@ fn execute(cli: Cli) -> Result<ExitCode> {
         None => return train::train(cli.train, cli.common),
         Some(Command::Compare { task, common: Common { json, options, source } }) => {
             let (device, source) = (options.device.open()?, Source::open(source)?);
-            let snapshot = source.snapshot(options.seed)?;
+            let snapshot = source.snapshot(Some(task), options.seed)?;
             let encoded = source.encode(&snapshot, &options.encoders, device)?;
             let compare = if task == Task::Substitutes { substitutes::compare } else { links::compare };
             let figures = compare(&Job::new(snapshot, &encoded, device)?, &options)?;
@@ -88,7 +88,7 @@ fn execute(cli: Cli) -> Result<ExitCode> {
         Some(Command::Bench { what, common: Common { options, source, .. } }) => {
             let (device, source) = (options.device.open()?, Source::open(source)?);
             let encode = |snapshot: &_| source.encode(snapshot, &options.encoders, device);
-            print(bench::measure(what, source.snapshot(options.seed)?, encode, &options)?);
+            print(bench::measure(what, source.snapshot(None, options.seed)?, encode, &options)?);
         }
     }
     Ok(ExitCode::SUCCESS)

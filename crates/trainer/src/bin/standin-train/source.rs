@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use standin_core::{
-    Digest, Snapshot,
+    Digest, Scope, Snapshot,
     model::{Model, Stored, Task, Trained},
 };
 use standin_sample::{SampleOptions, SampleShop};
@@ -60,17 +60,20 @@ impl Source {
         self.database.as_ref().context("this needs the database, so it cannot go with --snapshot or --synthetic")
     }
 
-    pub fn snapshot(&self, seed: u64) -> Result<Snapshot> {
+    /// Without a task, it holds all that either needs.
+    pub fn snapshot(&self, task: Option<Task>, seed: u64) -> Result<Snapshot> {
+        let only_purchases = task == Some(Task::Links);
         let SourceOptions { history_days, snapshot, synthetic, shoppers, .. } = &self.options;
         if let Some(file) = snapshot {
             let read = || anyhow::Ok(Snapshot::from_bytes(&fs::read(file)?)?);
             return read().with_context(|| format!("cannot use {}", file.display()));
         }
         if let Some(products) = *synthetic {
-            return Ok(SampleShop::generate(SampleOptions { products, shoppers: *shoppers, seed }).into_snapshot());
+            let shop = SampleShop::generate(SampleOptions { products, shoppers: *shoppers, seed });
+            return Ok(shop.into_snapshot(only_purchases));
         }
         let (runtime, store) = self.database()?;
-        Ok(runtime.block_on(store.snapshot(*history_days))?)
+        Ok(runtime.block_on(store.snapshot(Scope { history_days: *history_days, only_purchases }))?)
     }
 
     pub fn encode(&self, snapshot: &Snapshot, choice: &EncoderChoice, device: Device) -> Result<Encoded> {

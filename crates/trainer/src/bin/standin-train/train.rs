@@ -37,7 +37,7 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
         active = source.active_substitutes().unwrap_or_default();
     }
 
-    let snapshot = source.snapshot(options.seed)?;
+    let snapshot = source.snapshot(command.task, options.seed)?;
     let encoded = source.encode(&snapshot, &options.encoders, device)?;
     let (job, new_encodings) = (Job::new(snapshot, &encoded, device)?, { encoded }.new);
     let mut result = json!({});

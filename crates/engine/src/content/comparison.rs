@@ -1,0 +1,75 @@
+//! One of a model's products, laid out to be compared with many others.
+
+use standin_core::{
+    Rows,
+    model::{Content, Term},
+};
+
+use super::weighted_mean;
+use crate::{
+    Tally,
+    math::quantised_cosine,
+    prefetch::{prefetch, prefetch_place},
+};
+
+/// The cosines between two products. Each is `None` unless both products have that kind of content.
+#[derive(Clone, Copy)]
+pub struct Cosines {
+    pub title: Option<f32>,
+    pub words: Option<f32>,
+    pub category: Option<f32>,
+    pub picture: Option<f32>,
+}
+
+impl Cosines {
+    #[inline]
+    pub fn blend(self) -> f32 {
+        weighted_mean(&[(0.4, self.title), (0.4, self.words), (0.2, self.category), (0.15, self.picture)])
+    }
+}
+
+pub struct Comparison<'a> {
+    content: &'a Content,
+    product: u32,
+    /// Its words and categories, which never share a number.
+    terms: Tally,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(content: &'a Content, product: u32) -> Self {
+        let mut terms = Tally::new(content.vocabulary.len());
+        let own = content.words[product].iter().chain(&content.categories[product]);
+        own.for_each(|&(term, weight)| *terms.entry(term) = weight);
+        Self { content, product, terms }
+    }
+
+    #[inline(always)]
+    pub fn with(&self, other: u32) -> Cosines {
+        let Self { content, product, terms } = self;
+        let by_terms = |rows: &Rows<Term>| {
+            (!rows[*product].is_empty() && !rows[other].is_empty()).then(|| terms.dot(&rows[other]))
+        };
+        Cosines {
+            title: quantised_cosine((&content.titles, *product), (&content.titles, other)),
+            words: by_terms(&content.words),
+            category: by_terms(&content.categories),
+            picture: quantised_cosine((&content.pictures, *product), (&content.pictures, other)),
+        }
+    }
+
+    pub fn has_term(&self, term: u32) -> bool {
+        self.terms.contains(term)
+    }
+
+    #[inline]
+    pub fn prefetch_places(content: &Content, other: u32) {
+        [&content.words, &content.categories].into_iter().for_each(|rows| prefetch_place(rows, other));
+    }
+
+    #[inline]
+    pub fn prefetch(&self, other: u32) {
+        let Content { words, categories, titles, pictures, .. } = self.content;
+        [words, categories].into_iter().for_each(|rows| prefetch(&rows[other]));
+        [titles, pictures].into_iter().for_each(|vectors| prefetch(&vectors.rows[other]));
+    }
+}
