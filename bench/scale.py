@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import synthetic_edges
 from load import HttpLoad
 from postgres import Database
-from process import Finished, peak_bytes, run
+from process import Finished, forget_peak, peak_bytes, run
 from service import Service
 from table import number, print_header, print_row
 from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, TASKS, Workbench, options_parser
@@ -78,9 +78,11 @@ def paper(bench: Workbench) -> None:
     database = bench.imported("paper", catalog, edges)
     if not is_kept:
         print_row("import and vacuum", number(time.perf_counter() - start), "", "")
-    print_row("train substitutes", *Cost.of(bench.train(database, "substitutes", *SAMPLE_FLAGS, max_steps=SAMPLE_STEPS)).cells())
+    if trained := bench.ensure_model(database, "substitutes", *SAMPLE_FLAGS, max_steps=SAMPLE_STEPS):
+        print_row("train substitutes", *Cost.of(trained).cells())
     with started(database, "substitutes") as (service, cost):
         print_row("start-up", *cost.cells())
+        forget_peak(service.pid)
         # Enough to fill the cache.
         asked, start = database.sql("SELECT product_id FROM products LIMIT 400000").output.split(), time.perf_counter()
         HttpLoad(service, (f"/substitutes/{product}" for product in asked)).each_once()

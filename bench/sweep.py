@@ -59,24 +59,38 @@ class Caller:
         return f"`DELETE {path}ID`", milliseconds(lambda: self.service.call(path + ids.pop(), method="DELETE"), WRITES)
 
     def reads(self) -> Iterator[Timing]:
-        filters = ("k=10", "k=1000", "store_id=harbour", "same=brand", "max_price=0.7", "user_id=USER")
-        yield from (self.get(f"/substitutes/ID?{query}") for query in filters)
-        filters = ("k=10", "k=1000", "new_only=true", "store_id=harbour", "max_price=0.7")
-        yield from (self.get(f"/recommendations/USER?{query}") for query in filters)
+        filters = ("k=10", "k=1000", "store_id=harbour", "max_price=0.7")
+        yield from (self.get(f"/substitutes/ID?{query}") for query in (*filters, "same=brand", "user_id=USER"))
+        yield from (self.get(f"/recommendations/USER?{query}") for query in (*filters, "new_only=true"))
         others = ("/products?q=organic+tea", "/products?q=ID", "/stores", "/rules", "/models", "/metrics", "/")
         yield from map(self.get, ("/score?user_id=USER&product_id=ID", *others, "/openapi.json", "/readyz"))
         yield self.post(
             "/substitutes", f"{MANY:,} queries", lambda: {"queries": [{"product_id": id_} for id_ in self.some(MANY)]}
         )
-        yield self.post("/score", "50,000 products", lambda: {"user_id": self.shopper(), "product_ids": self.some(50_000)})
+        yield self.post(
+            "/score", "50,000 products", lambda: {"user_id": self.shopper(), "product_ids": self.some(50_000)}
+        )
 
     def writes(self) -> Iterator[Timing]:
         records: dict[str, Callable[[], dict[str, object]]] = {
-            "/stock": lambda: {"store_id": "north", "product_id": self.product(), "price": self.random.randint(1, 99), "in_stock": True},
-            "/events": lambda: {"user_id": self.shopper(), "product_id": self.product(), "order_id": self.fresh_id(), "timestamp": "2025-05-01"},
+            "/stock": lambda: {
+                "store_id": "north",
+                "product_id": self.product(),
+                "price": self.random.randint(1, 99),
+                "in_stock": True,
+            },
+            "/events": lambda: {
+                "user_id": self.shopper(),
+                "product_id": self.product(),
+                "order_id": self.fresh_id(),
+                "timestamp": "2025-05-01",
+            },
             "/feedback": lambda: {"product_id": self.product(), "substitute_id": self.fresh_id(), "accepted": True},
             "/rules": lambda: {"product_id": self.product(), "substitute_id": self.fresh_id(), "rule": "block"},
-            "/products": lambda: {"product_id": self.fresh_id(), "title": f"Organic Tea {self.random.randint(1, 999)} g"},
+            "/products": lambda: {
+                "product_id": self.fresh_id(),
+                "title": f"Organic Tea {self.random.randint(1, 999)} g",
+            },
         }
         for path, record in records.items():
             yield from (self.write(path, record, count) for count in (1, MANY))

@@ -100,9 +100,10 @@ class Workbench(ExitStack):
         steps = SMOKE_STEPS if self.options.smoke else max_steps
         return database.standin("train", task, *flags, *([f"--max-steps={steps}"] if steps else []))
 
-    def ensure_model(self, database: Database, task: str, *flags: str, max_steps: int | None = None) -> None:
-        if self.options.retrain or not database.sql(f"SELECT 1 FROM active_models WHERE task = '{task}'").output:
-            self.train(database, task, *flags, max_steps=max_steps)
+    def ensure_model(self, database: Database, task: str, *flags: str, max_steps: int | None = None) -> Finished | None:
+        """Gives the training, if one was needed."""
+        is_kept = database.sql(f"SELECT 1 FROM active_models WHERE task = '{task}'").output
+        return None if is_kept and not self.options.retrain else self.train(database, task, *flags, max_steps=max_steps)
 
     def trained_sample(self, products: int) -> Database:
         database = self.imported(f"sample-{products}", self.sample(products, products // 2))

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use indexmap::IndexSet;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
-use standin_core::{Activity, ImportedEdges, Scope, ShopperKey, Snapshot};
+use standin_core::{Activity, ImportedEdges, ProductId, Scope, ShopperKey, Snapshot};
 
 use crate::{
     Store, StoreError,
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Deleted products have no position, so whatever names them is left out.
-type Positions<'a> = HashMap<&'a str, u32>;
+type Positions = HashMap<ProductId, u32>;
 
 impl Store {
     pub async fn snapshot(&self, scope: Scope) -> Result<Snapshot, StoreError> {
@@ -23,7 +23,7 @@ impl Store {
         let sql = format!("SELECT {PRODUCT_COLUMNS} FROM products WHERE status <> 'deleted' ORDER BY product_id");
         let stream = sqlx::query(AssertSqlSafe(sql)).fetch(&mut *transaction).map_err(StoreError::from);
         let products: Vec<_> = stream.and_then(|row| std::future::ready(rows::product(&row))).try_collect().await?;
-        let positions: Positions = products.iter().map(|product| &*product.id).zip(0..).collect();
+        let positions: Positions = products.iter().map(|product| product.id.clone()).zip(0..).collect();
 
         let (shoppers, activity) = activity(&mut transaction, &positions, scope).await?;
         let edges = if scope.only_purchases { Vec::new() } else { edges(&mut transaction, &positions).await? };
@@ -43,7 +43,7 @@ impl Store {
 
 async fn activity(
     connection: &mut PgConnection,
-    positions: &Positions<'_>,
+    positions: &Positions,
     scope: Scope,
 ) -> Result<(Vec<ShopperKey>, Vec<Activity>), StoreError> {
     let sql = format!(
@@ -69,7 +69,7 @@ async fn activity(
     Ok((shoppers.into_iter().collect(), activity))
 }
 
-async fn edges(connection: &mut PgConnection, positions: &Positions<'_>) -> Result<Vec<ImportedEdges>, StoreError> {
+async fn edges(connection: &mut PgConnection, positions: &Positions) -> Result<Vec<ImportedEdges>, StoreError> {
     let mut stream =
         sqlx::query("SELECT type, source, target, weight::real FROM edges WHERE weight > 0").fetch(connection);
     let mut types = Vec::<ImportedEdges>::new();
@@ -87,7 +87,7 @@ async fn edges(connection: &mut PgConnection, positions: &Positions<'_>) -> Resu
 
 async fn pairs(
     connection: &mut PgConnection,
-    positions: &Positions<'_>,
+    positions: &Positions,
     sql: String,
 ) -> Result<Vec<(u32, u32)>, StoreError> {
     let pairs: Vec<(String, String)> = sqlx::query_as(AssertSqlSafe(sql)).fetch_all(connection).await?;

@@ -71,9 +71,13 @@ impl Catalog {
         self.groups.get(group_id).map_or(&[], Vec::as_slice)
     }
 
+    pub fn is_grouped(&self, slot: Slot) -> bool {
+        self.is_grouped.contains(slot as usize)
+    }
+
     /// The product's group, itself included; empty if it has none.
     pub fn variants(&self, slot: Slot) -> &[Slot] {
-        let group_id = self.is_grouped.contains(slot as usize).then(|| self[slot].group_id.as_deref());
+        let group_id = self.is_grouped(slot).then(|| self[slot].group_id.as_deref());
         group_id.flatten().map_or(&[], |id| self.group(id))
     }
 

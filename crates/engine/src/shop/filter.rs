@@ -63,13 +63,15 @@ impl<'a> Filter<'a> {
         at(self.store).or_else(|| at(self.shop_wide)).or(self.shop.catalog[slot].price)
     }
 
-    pub fn is_in_stock(&self, slot: Slot) -> bool {
-        self.store.map_or_else(|| !self.shop.stock.is_out_everywhere(slot), |store| store.has(slot))
+    /// The cheapest of the tests, and in a store the one that most products fail.
+    pub fn stock_test(&self) -> impl Fn(Slot) -> bool + use<'a> {
+        let (store, stock) = (self.store, &self.shop.stock);
+        move |slot| store.map_or_else(|| !stock.is_out_everywhere(slot), |store| store.has(slot))
     }
 
     pub fn allows(&self, slot: Slot) -> bool {
         let product = &self.shop.catalog[slot];
-        self.is_in_stock(slot)
+        self.stock_test()(slot)
             && product.status == Status::Listed
             && !self.shop.catalog.is_only_a_group(slot)
             && Some(slot) != self.original

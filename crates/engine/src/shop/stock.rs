@@ -12,8 +12,10 @@ const PRICES_PER_PAGE: usize = 64;
 #[derive(Default)]
 pub(crate) struct Stock {
     stores: HashMap<StoreId, StoreStock>,
-    /// For each product that any feed has named, how many stores have it.
-    stores_with: Vec<Option<u32>>,
+    /// For each product, how many stores have it.
+    stores_with: Vec<u32>,
+    /// The products that a feed has named and that no store has.
+    out_everywhere: FixedBitSet,
     /// The bits of every price seen. Stores share few prices, so they keep four-byte positions in this set.
     prices: IndexSet<u64, RandomState>,
 }
@@ -29,10 +31,12 @@ impl Stock {
     pub fn set(&mut self, store_id: StoreId, slot: Slot, in_stock: bool, price: Option<f64>) {
         let (store, slot) = (self.stores.entry(store_id).or_default(), slot as usize);
         store.in_stock.grow(slot + 1);
-        self.stores_with.resize(self.stores_with.len().max(slot + 1), None);
-        let count = self.stores_with[slot].get_or_insert(0);
+        self.stores_with.resize(self.stores_with.len().max(slot + 1), 0);
+        let count = &mut self.stores_with[slot];
         *count = *count + u32::from(in_stock) - u32::from(store.in_stock[slot]);
         store.in_stock.set(slot, in_stock);
+        self.out_everywhere.grow(slot + 1);
+        self.out_everywhere.set(slot, *count == 0);
 
         let page = slot / PRICES_PER_PAGE;
         if price.is_some() {
@@ -55,7 +59,7 @@ impl Stock {
 
     /// A product that no feed has named is not out of stock.
     pub fn is_out_everywhere(&self, slot: Slot) -> bool {
-        self.stores_with.get(slot as usize) == Some(&Some(0))
+        self.out_everywhere.contains(slot as usize)
     }
 
     pub fn price(&self, store: &StoreStock, slot: Slot) -> Option<f64> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::{HashSet, HashSetExt};
 use standin_core::{Product, input::Rule};
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
     filter::Filter,
 };
 use crate::{
-    Tally,
     prefetch::prefetch,
     substitutes::{CONFIDENT_FROM, Ranked, Reason},
 };
@@ -48,12 +48,15 @@ impl Shop {
         let variants = self.catalog.variants(original).iter().copied().map(certain(Reason::Variant));
         // A ranked product stands for its group, so another variant steps in for one that is sold out.
         let with_variants = |&entry: &Ranked| {
-            std::iter::once(entry)
-                .chain(self.catalog.variants(entry.product).iter().map(move |&product| Ranked { product, ..entry }))
+            let variants = self.catalog.variants(entry.product).iter();
+            std::iter::once(entry).chain(variants.map(move |&product| Ranked { product, ..entry }))
         };
-        let (entries, seen) = (Vec::with_capacity(query.k), Tally::new(self.catalog.len()));
+        let in_stock = filter.stock_test();
+        let (entries, seen) = (Vec::with_capacity(query.k), HashSet::with_capacity(2 * query.k));
         let mut chosen = Chosen { catalog: &self.catalog, entries, seen, filter, k: query.k };
-        chosen.fill(pins.chain(variants).chain(personal.iter().flat_map(with_variants)));
+        chosen.fill(pins.chain(variants));
+        let is_hopeful = |entry: &&Ranked| in_stock(entry.product) || self.catalog.is_grouped(entry.product);
+        chosen.fill(personal.iter().filter(is_hopeful).flat_map(with_variants));
 
         // The nearby products take the upper half of the scores that are left, and all others the lower.
         let half = lists.ranked.last().map_or(0.0, |last| last.score.min(MAX_FALLBACK_SCORE)) / 2.0;
@@ -107,7 +110,7 @@ impl Shop {
 struct Chosen<'a> {
     catalog: &'a Catalog,
     entries: Vec<Ranked>,
-    seen: Tally<()>,
+    seen: HashSet<Slot>,
     filter: Filter<'a>,
     k: usize,
 }
@@ -118,10 +121,10 @@ impl Chosen<'_> {
     }
 
     fn fill(&mut self, mut offered: impl Iterator<Item = Ranked>) {
-        let mut batch = Vec::with_capacity(self.k);
+        let (in_stock, mut batch) = (self.filter.stock_test(), Vec::new());
         while self.entries.len() < self.k {
             let is_open = |entry: &Ranked| {
-                self.filter.is_in_stock(entry.product)
+                in_stock(entry.product)
                     && self.seen.insert(entry.product)
                     && self.filter.allows_score(entry.score)
             };

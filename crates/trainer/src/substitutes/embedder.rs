@@ -31,6 +31,9 @@ const PAPER: Architecture = Architecture {
 };
 const PAPER_INPUT_WIDTH: i64 = 100;
 const DEFAULT: Architecture = Architecture { hidden: 64, output: 64, fanout: 8, refines_inputs: true, ..PAPER };
+/// Two hops from a batch reach millions of products if there are that many, and a step would then cost as much as the
+/// whole graph. So a larger catalog gets one layer, and leaves the longer paths to the ranker.
+const MAX_PRODUCTS_FOR_TWO_LAYERS: usize = 30_000;
 
 /// The default adds an edge type to each product's nearest by content, so that a new product has neighbours.
 const CONTENT_NEIGHBOURS: usize = 10;
@@ -64,7 +67,11 @@ pub struct Embedder<'a> {
 impl<'a> Embedder<'a> {
     pub fn new(job: &'a Job, behaviour: &Behaviour, options: &TrainOptions) -> Result<Self> {
         tch::manual_seed(options.seed as i64);
-        let architecture = options.architecture(if options.preset == Preset::Paper { PAPER } else { DEFAULT });
+        let architecture = options.architecture(match options.preset {
+            Preset::Paper => PAPER,
+            Preset::Default if job.products() > MAX_PRODUCTS_FOR_TWO_LAYERS => Architecture { depth: 1, ..DEFAULT },
+            Preset::Default => DEFAULT,
+        });
         let names = behaviour.graph.types.iter().map(|edge_type| edge_type.name.clone()).collect_vec();
         let edge_types = match options.network.edges.as_str() {
             "all" => names.into_iter().map(|name| vec![name]).collect(),
