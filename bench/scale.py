@@ -49,7 +49,7 @@ def costs_of_shop(bench: Workbench, products: int) -> tuple[int, dict[str, Cost]
     imported = database.standin("import", sample)
     costs = {"import": Cost.of(imported)}
     database.sql("VACUUM ANALYZE; CHECKPOINT")
-    for task, *flags in (("substitutes",), ("links", "--history-days=40"), ("links",)):
+    for task, *flags in (("substitutes", "--depth=1"), ("substitutes",), ("links", "--history-days=40"), ("links",)):
         trained = bench.train(database, task, *SAMPLE_FLAGS, *flags, max_steps=SAMPLE_STEPS)
         costs[" ".join(("train", task, *flags))] = Cost.of(trained)
     with started(database, *TASKS) as (_, costs["start-up"]):
@@ -106,7 +106,8 @@ def main() -> None:
     with Workbench(parser.parse_intermixed_args()) as bench:
         for name in bench.options.runs:
             runs[name](bench)
-    print("\nMemory is that of Standin's own process, without Postgres.")
+    print(f"\nExcept with `shoppers`, each graph network stops after {SAMPLE_STEPS} steps.")
+    print("Memory is that of Standin's own process, without Postgres.")
 
 
 if __name__ == "__main__":

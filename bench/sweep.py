@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
+from itertools import cycle, islice
 from statistics import median
 
 import csv_files
@@ -25,19 +26,20 @@ def milliseconds(work: Callable[[], object], times: int) -> float:
 
 
 class Caller:
-    """Each request names another product and shopper, so that no cache answers it."""
+    """Takes products and shoppers in turn, from a shuffled list, so that no cache answers a timed read."""
 
     def __init__(self, service: Service, products: list[str], shoppers: list[str]) -> None:
-        self.service, self.products, self.shoppers, self.random = service, products, shoppers, random.Random(1)
+        self.service, self.random = service, random.Random(1)
+        self.products, self.shoppers = (cycle(self.random.sample(ids, len(ids))) for ids in (products, shoppers))
 
     def product(self) -> str:
-        return self.random.choice(self.products)
+        return next(self.products)
 
     def some(self, count: int) -> list[str]:
-        return self.random.choices(self.products, k=count)
+        return list(islice(self.products, count))
 
     def shopper(self) -> str:
-        return self.random.choice(self.shoppers)
+        return next(self.shoppers)
 
     def fresh_id(self) -> str:
         return f"new-{self.random.getrandbits(60)}"
@@ -55,8 +57,8 @@ class Caller:
     def write(self, path: str, record: Callable[[], object], count: int) -> Timing:
         return self.post(path, f"records: {count:,}", lambda: [record() for _ in range(count)])
 
-    def delete(self, path: str, ids: list[str]) -> Timing:
-        return f"`DELETE {path}ID`", milliseconds(lambda: self.service.call(path + ids.pop(), method="DELETE"), WRITES)
+    def delete(self, path: str, ids: Iterator[str]) -> Timing:
+        return f"`DELETE {path}ID`", milliseconds(lambda: self.service.call(path + next(ids), method="DELETE"), WRITES)
 
     def reads(self) -> Iterator[Timing]:
         filters = ("k=10", "k=1000", "store_id=harbour", "max_price=0.7")
@@ -65,7 +67,7 @@ class Caller:
         others = ("/products?q=organic+tea", "/products?q=ID", "/stores", "/rules", "/models", "/metrics", "/")
         yield from map(self.get, ("/score?user_id=USER&product_id=ID", *others, "/openapi.json", "/readyz"))
         yield self.post(
-            "/substitutes", f"{MANY:,} queries", lambda: {"queries": [{"product_id": id_} for id_ in self.some(MANY)]}
+            "/substitutes", "100 queries", lambda: {"queries": [{"product_id": id_} for id_ in self.some(100)]}
         )
         yield self.post(
             "/score", "50,000 products", lambda: {"user_id": self.shopper(), "product_ids": self.some(50_000)}
@@ -120,7 +122,8 @@ def timings(bench: Workbench, products: int) -> Iterator[Timing]:
     )
     for command in commands:
         words = (word.name if not isinstance(word, str) else word.partition("=")[0] for word in command)
-        yield f"`standin {' '.join(words)}`", database.standin(*command).seconds * 1e3
+        again = ", again" if command[0] == "import" and "--dry-run" not in command else ""
+        yield f"`standin {' '.join(words)}`{again}", database.standin(*command).seconds * 1e3
     with database.serve(*TASKS) as service:
         shoppers = [f"shopper-{shopper + 1}" for shopper in range(products // 2)]
         caller = Caller(service, csv_files.distinct(sample / "products.csv", "product_id"), shoppers)

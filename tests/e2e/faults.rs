@@ -91,6 +91,19 @@ fn wait_for_a_blocked_query(site: &Site) {
 }
 
 #[test]
+fn a_first_load_that_another_writer_overtakes_is_merged_with_it() {
+    let site = Site::new();
+    site.ok(&["db", "migrate"]);
+    let mut holder = hold(&site, "INSERT INTO edges VALUES ('co_view', 'a', 'c', 1), ('co_view', 'x', 'y', 1)");
+    site.write("edges.csv", "source,target,type,weight\na,b,co_view,2\na,c,co_view,3\n");
+    let mut import = site.command(&["import", "edges.csv"]).stdout(Stdio::null()).spawn().unwrap();
+    wait_for_a_blocked_query(&site);
+    writeln!(holder.stdin.take().unwrap(), "COMMIT;").unwrap();
+    assert!(holder.wait().unwrap().success() && import.wait().unwrap().success());
+    assert_eq!(site.sql("SELECT string_agg(target || weight, ' ' ORDER BY target) FROM edges"), "b2 c3 y1");
+}
+
+#[test]
 fn a_write_that_started_first_and_commits_last_is_not_missed() {
     let site = Site::with_trained_sample();
     let service = site.serve();

@@ -25,6 +25,8 @@ fn every_route_gives_the_same_probability_and_they_add_up_to_a_basket() {
             assert_eq!(entry["probability"], probabilities[products.iter().position(|other| other == id).unwrap()]);
         }
     }
+    let everything = service.get("/recommendations/stranger?k=1000&variants=true").ok();
+    assert!(ids(&everything["products"]).iter().all_unique() && ids(&everything["products"]).len() > 290);
     let new = service.get("/recommendations/shopper-1?new_only=true").ok();
     assert!(new["products"].as_array().unwrap().iter().all(|entry| entry["bought_before"] == false));
 
@@ -60,6 +62,19 @@ fn short_lists_find_the_catalogs_likeliest_for_light_and_heavy_shoppers() {
         chances.filter(|&chance| chance >= bar).count()
     };
     assert!((0..150).step_by(3).map(found).sum::<usize>() >= 490);
+}
+
+#[test]
+fn one_purchase_of_a_new_product_does_not_let_the_other_new_ones_crowd_out_a_list() {
+    let site = Site::with_trained_sample();
+    let service = site.serve();
+    let priced = |id: String| json!({"product_id": id, "price": 0.01});
+    let cheap = (0..6000).map(|number| format!("A{number}")).chain((1..=20).map(|number| format!("P{number:08}")));
+    service.post("/products", cheap.map(priced).collect()).ok();
+    let purchase = json!([{"user_id": "shopper-1", "product_id": "A999", "timestamp": "2025-05-01"}]);
+    service.post("/events", purchase).ok();
+    let list = service.get("/recommendations/shopper-1?max_price=0.02&k=3").ok();
+    assert!(ids(&list["products"]).iter().any(|id| *id == "A999"), "{list}");
 }
 
 #[test]

@@ -97,6 +97,14 @@ impl Predictor {
         logits.into_iter().map(|logit| sigmoid(logit.clamp(LOGIT_RANGE.0, LOGIT_RANGE.1))).collect()
     }
 
+    /// Cheap scores that order products about as their probabilities do.
+    pub fn rough_scores(&self, profile: &Profile, products: &[u32]) -> Vec<f32> {
+        match (&self.model.scorer, profile) {
+            (LinkScorer::Ranker { tables, .. }, Profile::Habits(habits)) => habits.rough_scores(tables, products),
+            _ => self.probabilities(profile, products),
+        }
+    }
+
     /// The shopper's likeliest products with their probabilities, in no particular order. Short of the full depth, it
     /// gives only those that a deeper search is unlikely to beat.
     pub fn likely(&self, profile: &Profile, depth: Depth) -> Vec<(u32, f32)> {

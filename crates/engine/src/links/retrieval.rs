@@ -62,32 +62,58 @@ impl Habits {
 
     /// Products of the history and products outside it, each best first by a rough score.
     fn retrieve(&self, tables: &ProductTables, depth: Depth) -> [Vec<u32>; 2] {
-        let mut bought =
-            self.habits.iter().map(|habit| (habit.product, habit.weights[0] + habit.weights[1])).collect_vec();
-        keep_best(&mut bought, depth.bought);
-        let seeds = &bought[..bought.len().min(depth.seeds)];
-        let total: f32 = seeds.iter().map(|seed| seed.1).sum();
-        let lists = itertools::iproduct!(&tables.neighbours, seeds).map(|(table, &(seed, weight))| {
-            let neighbours = &table[row(tables, seed)];
-            (&neighbours[..neighbours.len().min(depth.neighbours_per_seed)], weight)
-        });
-        let mut closeness = Tally::<f32>::new(tables.facts.len());
+        let bought = self.main_habits(depth.bought);
+        let mut closeness = closeness(tables, &bought, depth);
         tables.trending.iter().take(depth.trending).for_each(|&product| _ = closeness.insert(product));
-        for (neighbours, weight) in lists.inspect(|&(neighbours, _)| prefetch(neighbours)).collect_vec() {
-            neighbours.iter().for_each(|&(other, near)| *closeness.entry(other) += near * weight / total);
-        }
-
         let own = self.weights_by_row(tables);
-        let pool = closeness.entries().iter().map(|entry| entry.0).filter(|&product| !own.contains(product));
-        let ask =
-            |product| [&tables.appeals[product], &tables.statistics[product][..=TREND]].into_iter().for_each(prefetch);
-        let rough = |product: u32| {
-            let taste = dot(&self.tastes[0], &tables.appeals[product]);
-            let nearness = rough_ln_1p(NEIGHBOUR_SCALE * closeness.get(product) / 4.0);
-            (product, tables.statistics[product][TREND] + nearness + 0.5 * taste)
-        };
-        let mut new = ahead(&pool.collect_vec(), ask).map(rough).collect();
+        let pool = closeness.entries().iter().map(|entry| entry.0).filter(|&row| !own.contains(row)).collect_vec();
+        let mut new = pool.iter().copied().zip(self.promise(tables, &closeness, &pool)).collect();
         keep_best(&mut new, depth.new);
         [bought, new].map(|scored| scored.into_iter().map(|(product, _)| product).collect())
     }
+
+    /// For each product, a score that costs a small part of its probability. The history scores above all else.
+    pub(super) fn rough_scores(&self, tables: &ProductTables, products: &[u32]) -> Vec<f32> {
+        let closeness = closeness(tables, &self.main_habits(Depth::FULL.seeds), Depth::FULL);
+        let own = self.weights_by_row(tables);
+        let rows = products.iter().map(|&product| row(tables, product)).collect_vec();
+        // Products that are newer than the model share a row, so that alone does not tell.
+        let is_own = |product: u32| own.contains(row(tables, product)) && self.has_bought(product);
+        let scores = products.iter().zip(self.promise(tables, &closeness, &rows));
+        scores.map(|(&product, score)| if is_own(product) { f32::INFINITY } else { score }).collect()
+    }
+
+    /// With their weights, the heaviest first.
+    fn main_habits(&self, count: usize) -> Vec<(u32, f32)> {
+        let mut bought = self.habits.iter().map(|habit| (habit.product, habit.weights[0] + habit.weights[1])).collect();
+        keep_best(&mut bought, count);
+        bought
+    }
+
+    /// How promising each row is as a first purchase.
+    fn promise(&self, tables: &ProductTables, closeness: &Tally, rows: &[u32]) -> impl Iterator<Item = f32> {
+        let ask = |row| {
+            prefetch(&tables.appeals[row]);
+            prefetch(&tables.statistics[row][TREND]);
+        };
+        ahead(rows, ask).map(|row| {
+            let nearness = rough_ln_1p(NEIGHBOUR_SCALE * closeness.get(row) / 4.0);
+            tables.statistics[row][TREND] + nearness + 0.5 * dot(&self.tastes[0], &tables.appeals[row])
+        })
+    }
+}
+
+/// How near products are to the first of the `bought` ones.
+fn closeness(tables: &ProductTables, bought: &[(u32, f32)], depth: Depth) -> Tally {
+    let seeds = &bought[..bought.len().min(depth.seeds)];
+    let total: f32 = seeds.iter().map(|seed| seed.1).sum();
+    let lists = itertools::iproduct!(&tables.neighbours, seeds).map(|(table, &(seed, weight))| {
+        let neighbours = &table[row(tables, seed)];
+        (&neighbours[..neighbours.len().min(depth.neighbours_per_seed)], weight)
+    });
+    let mut closeness = Tally::<f32>::new(tables.facts.len());
+    for (neighbours, weight) in lists.inspect(|&(neighbours, _)| prefetch(neighbours)).collect_vec() {
+        neighbours.iter().for_each(|&(other, near)| *closeness.entry(other) += near * weight / total);
+    }
+    closeness
 }

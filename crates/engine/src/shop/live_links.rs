@@ -99,9 +99,16 @@ impl LiveLinks {
         shopper.profile.has_bought(self.number(slot))
     }
 
+    fn numbers(&self, slots: &[Slot]) -> Vec<u32> {
+        slots.iter().map(|&slot| self.number(slot)).collect()
+    }
+
     pub(super) fn probabilities(&self, shopper: &Shopper, slots: &[Slot]) -> Vec<f32> {
-        let numbers: Vec<_> = slots.iter().map(|&slot| self.number(slot)).collect();
-        self.predictor.probabilities(&shopper.profile, &numbers)
+        self.predictor.probabilities(&shopper.profile, &self.numbers(slots))
+    }
+
+    pub(super) fn rough_scores(&self, shopper: &Shopper, slots: &[Slot]) -> Vec<f32> {
+        self.predictor.rough_scores(&shopper.profile, &self.numbers(slots))
     }
 
     /// Likeliest first. `level` counts in [`DEPTHS`].

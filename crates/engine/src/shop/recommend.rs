@@ -1,13 +1,21 @@
 //! Answers what a shopper is likely to buy: for given products, or as a list.
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use standin_core::Product;
 
-use super::{QueryError, RecommendationQuery, Shop, SubstituteQuery, catalog::Slot, filter::Filter};
+use super::{
+    LiveLinks, QueryError, RecommendationQuery, Shop, SubstituteQuery,
+    catalog::{Catalog, Slot},
+    filter::Filter,
+    live_links::Shopper,
+};
 use crate::links::DEPTHS;
 
-/// If the filters leave fewer retrieved products than this, better ones are likely among the rest, and all are scored.
+/// If the filters leave fewer retrieved products than this, better ones are likely among the rest.
 const MIN_RETRIEVED: usize = 30;
+/// How many of the rest are scored together: several times the longest list.
+const BLOCK: usize = 5000;
 
 pub struct Forecast<'a> {
     pub known_user: bool,
@@ -54,41 +62,68 @@ impl Shop {
         let key = self.secret.key(user_id);
         let known = self.histories.get(&key).map(|history| (key, history));
         let shopper = links.shopper(known);
-        let is_wanted = |slot: Slot| !(new_only && links.has_bought(&shopper, slot));
-
-        let admit =
-            |filter: &mut Filter, (slot, chance)| is_wanted(slot) && filter.allows_score(chance) && filter.take(slot);
-        let choose = |filter: &mut Filter, offered: &[(Slot, f32)]| -> Vec<_> {
-            offered.iter().copied().filter(|&entry| admit(filter, entry)).take(query.k).collect()
-        };
-        let likely = |level| links.likely(&shopper, level, &self.catalog);
-        let deepest = DEPTHS.len() - 1;
-        // Only repeat purchases come out of a shallow search.
-        let first = if new_only || shopper.profile.range() < query.k { deepest } else { 0 };
-        let mut shallow = (first..deepest).map(|level| choose(&mut filter.clone(), likely(level)));
-
-        let chosen = shallow.find(|chosen| chosen.len() == query.k).unwrap_or_else(|| {
-            let (mut filter, mut retrieved) = (filter.clone(), likely(deepest));
-            let mut allowed = retrieved.iter().filter(|&&(slot, _)| is_wanted(slot) && filter.allows(slot));
-            if allowed.nth(MIN_RETRIEVED).is_none() {
-                retrieved = &[];
-            }
-            let mut chosen = choose(&mut filter, retrieved);
-            if chosen.len() < query.k && retrieved.last().is_none_or(|&(_, least)| filter.allows_score(least)) {
-                let seen: HashSet<Slot> = retrieved.iter().map(|&(slot, _)| slot).collect();
-                let rest: Vec<_> = filter.all_allowed().filter(|slot| !seen.contains(slot)).collect();
-                let scored = rest.iter().copied().zip(links.probabilities(&shopper, &rest)).collect();
-                let wanted = query.k - chosen.len();
-                chosen.extend(self.catalog.in_order(scored).filter(|&entry| admit(&mut filter, entry)).take(wanted));
-            }
-            chosen
-        });
+        let search = Search { catalog: &self.catalog, links, shopper: &shopper, filter: &filter, new_only, k: query.k };
         let predict = |(slot, probability): (Slot, f32)| Prediction {
             product: &self.catalog[slot],
             probability,
             bought_before: links.has_bought(&shopper, slot),
             price: filter.price(slot),
         };
-        Ok(Forecast { known_user: known.is_some(), predictions: chosen.into_iter().map(predict).collect() })
+        Ok(Forecast { known_user: known.is_some(), predictions: search.run().into_iter().map(predict).collect() })
+    }
+}
+
+/// Looks for a shopper's `k` likeliest products, no deeper than it must.
+struct Search<'a> {
+    catalog: &'a Catalog,
+    links: &'a LiveLinks,
+    shopper: &'a Shopper,
+    filter: &'a Filter<'a>,
+    new_only: bool,
+    k: usize,
+}
+
+impl Search<'_> {
+    fn run(&self) -> Vec<(Slot, f32)> {
+        let likely = |level| self.links.likely(self.shopper, level, self.catalog);
+        let deepest = DEPTHS.len() - 1;
+        // Only repeat purchases come out of a shallow search.
+        let first = if self.new_only || self.shopper.profile.range() < self.k { deepest } else { 0 };
+        if let Some(full) = (first..deepest)
+            .map(|level| self.choose(likely(level).iter().copied()))
+            .find(|chosen| chosen.len() == self.k)
+        {
+            return full;
+        }
+        let mut allowed = likely(deepest).iter().filter(|&&(slot, _)| self.is_wanted(slot) && self.filter.allows(slot));
+        let retrieved = if allowed.nth(MIN_RETRIEVED).is_some() { likely(deepest) } else { &[] };
+        let may_go_on = retrieved.last().is_none_or(|&(_, least)| self.filter.allows_score(least));
+        let rest = may_go_on.then_some(retrieved).into_iter().flat_map(|seen| self.all_but(seen));
+        self.choose(retrieved.iter().copied().chain(rest))
+    }
+
+    fn is_wanted(&self, slot: Slot) -> bool {
+        !(self.new_only && self.links.has_bought(self.shopper, slot))
+    }
+
+    fn choose(&self, offered: impl Iterator<Item = (Slot, f32)>) -> Vec<(Slot, f32)> {
+        let mut filter = self.filter.clone();
+        let likely_enough = offered.filter(|&(_, chance)| self.filter.allows_score(chance));
+        likely_enough.filter(|&(slot, _)| self.is_wanted(slot) && filter.take(slot)).take(self.k).collect()
+    }
+
+    /// The other allowed products. They are scored a block at a time, the most promising first, until a block has none
+    /// that is likely enough.
+    fn all_but(&self, seen: &[(Slot, f32)]) -> impl Iterator<Item = (Slot, f32)> {
+        let Self { catalog, links, shopper, filter, .. } = *self;
+        let seen: HashSet<Slot> = seen.iter().map(|&(slot, _)| slot).collect();
+        let rest = filter.all_allowed().filter(|slot| !seen.contains(slot)).collect_vec();
+        let by_promise = catalog.in_order(rest.iter().copied().zip(links.rough_scores(shopper, &rest)).collect());
+        let blocks = by_promise.batching(move |rest| {
+            let block = rest.take(BLOCK).map(|(slot, _)| slot).collect_vec();
+            let scored = block.iter().copied().zip(links.probabilities(shopper, &block)).collect_vec();
+            scored.iter().any(|&(_, chance)| filter.allows_score(chance)).then(|| catalog.in_order(scored))
+        });
+        blocks.flatten()
     }
 }

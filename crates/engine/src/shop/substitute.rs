@@ -124,9 +124,7 @@ impl Chosen<'_> {
         let (in_stock, mut batch) = (self.filter.stock_test(), Vec::new());
         while self.entries.len() < self.k {
             let is_open = |entry: &Ranked| {
-                in_stock(entry.product)
-                    && self.seen.insert(entry.product)
-                    && self.filter.allows_score(entry.score)
+                in_stock(entry.product) && self.seen.insert(entry.product) && self.filter.allows_score(entry.score)
             };
             batch.extend(offered.by_ref().filter(is_open).take(self.k - self.entries.len()));
             if batch.is_empty() {

@@ -36,21 +36,43 @@ pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
     format!("DELETE FROM staged_{kind} s USING shoppers WHERE shoppers.shopper = s.shopper AND erased")
 }
 
-/// Statements that each give the number of records that they stored.
-pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<String> {
-    let counted = |sql: &str| format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored");
+/// A statement that gives the number of records that it stored.
+pub(super) struct Statement {
+    pub sql: String,
+    /// The same without a check for conflicts, which is a third of the work, and the table that must be empty for it.
+    pub first_load: Option<(&'static str, String)>,
+}
+
+impl From<String> for Statement {
+    fn from(sql: String) -> Self {
+        Self { sql, first_load: None }
+    }
+}
+
+/// An upsert into a table that one import may fill with millions of rows.
+fn bulk(table: &'static str, upsert: &str, wrap: fn(&str) -> String) -> Statement {
+    let first_load = upsert.split_once("ON CONFLICT").map(|(insert, _)| (table, wrap(insert)));
+    Statement { sql: wrap(upsert), first_load }
+}
+
+fn counted(sql: &str) -> String {
+    format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored")
+}
+
+pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> {
     match kind {
-        RecordKind::Products => {
-            vec![counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
-        }
+        RecordKind::Products => [counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
+            .map(Into::into)
+            .into(),
         RecordKind::Events => {
-            [EVENTS].into_iter().chain(has_returns.then_some(RETURNS)).map(touching_shoppers).collect()
+            let returns = has_returns.then(|| touching_shoppers(RETURNS).into());
+            [bulk("events", EVENTS, touching_shoppers)].into_iter().chain(returns).collect()
         }
-        RecordKind::Edges => vec![counted(EDGES)],
-        RecordKind::Substitutes => vec![counted(SUBSTITUTES)],
-        RecordKind::Stock => vec![counted(STOCK)],
-        RecordKind::Feedback => vec![counted(FEEDBACK)],
-        RecordKind::Rules => vec![counted(RULES)],
+        RecordKind::Edges => vec![bulk("edges", EDGES, counted)],
+        RecordKind::Substitutes => vec![counted(SUBSTITUTES).into()],
+        RecordKind::Stock => vec![bulk("stock", STOCK, counted)],
+        RecordKind::Feedback => vec![counted(FEEDBACK).into()],
+        RecordKind::Rules => vec![counted(RULES).into()],
     }
 }
 
@@ -97,7 +119,8 @@ const EVENTS: &str = "
     INSERT INTO events AS old
     SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
            sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW)
-    FROM staged_events WHERE NOT is_return ORDER BY identity, file DESC, line
+    FROM (SELECT * FROM staged_events WHERE NOT is_return ORDER BY identity, file DESC, line) sorted_once
+    ORDER BY identity, file DESC, line
     ON CONFLICT (identity) DO UPDATE
     SET (shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity) =
         (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,

@@ -7,8 +7,9 @@ mod stage;
 use std::collections::{BTreeMap, btree_map::Entry};
 
 pub(crate) use copy::CopyRows;
+use merge::Statement;
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, Postgres, Row, Transaction};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres, Row, Transaction};
 use standin_core::{
     Revision, ShopperSecret,
     input::{Authority, Record, RecordKind},
@@ -103,9 +104,8 @@ impl Write {
                 self.execute(merge::lock_shoppers(kind)).await?;
                 written.skipped_erased += self.execute(merge::skip_erased_shoppers(kind)).await?;
             }
-            for sql in merge::statements(kind, self.has_returns) {
-                let row = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(&mut *self.transaction).await?;
-                *written.changed.entry(kind).or_default() += row.try_get::<i64, _>(0)? as u64;
+            for statement in merge::statements(kind, self.has_returns) {
+                *written.changed.entry(kind).or_default() += self.merge(statement).await?;
             }
         }
         if replaces_catalog {
@@ -123,6 +123,26 @@ impl Write {
         Ok(written)
     }
 
+    async fn merge(&mut self, Statement { sql, first_load }: Statement) -> Result<u64, StoreError> {
+        if let Some((table, insert)) = first_load
+            && count(&mut self.transaction, format!("SELECT count(*) FROM (SELECT FROM {table} LIMIT 1) any_row"))
+                .await?
+                == 0
+        {
+            let mut attempt = self.transaction.begin().await?;
+            match count(&mut attempt, insert).await {
+                // Another writer has got in first.
+                Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => attempt.rollback().await?,
+                outcome => {
+                    let stored = outcome?;
+                    attempt.commit().await?;
+                    return Ok(stored);
+                }
+            }
+        }
+        Ok(count(&mut self.transaction, sql).await?)
+    }
+
     async fn refuse_a_short_catalog(&mut self) -> Result<(), StoreError> {
         let query = sqlx::query_as(merge::COUNT_MISSING_PRODUCTS);
         let (missing, listed): (i64, i64) = query.fetch_one(&mut *self.transaction).await?;
@@ -135,4 +155,8 @@ impl Write {
     async fn execute(&mut self, sql: String) -> Result<u64, StoreError> {
         Ok(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *self.transaction).await?.rows_affected())
     }
+}
+
+async fn count(connection: &mut PgConnection, sql: String) -> sqlx::Result<u64> {
+    Ok(sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(connection).await?.try_get::<i64, _>(0)? as u64)
 }

@@ -25,7 +25,7 @@ pub trait Method: Sync {
     fn judge(&self, shopper: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>);
 }
 
-/// A model as the engine serves it, with the shoppers' learned vectors if it has any.
+/// A model as the engine serves it at full depth, with the shoppers' learned vectors if it has any.
 pub struct Served(pub Predictor, pub Vec<Option<Vec<f32>>>);
 
 impl Method for Served {

@@ -26,7 +26,8 @@ impl Groups {
         let neighbours_of = |support: &mut Support, source: u32| {
             let weight = source_weights[source as usize];
             let supported = support.count(&sources[source], self.to.as_ref().unwrap_or(&self.from));
-            let cosine = |(target, owners): (u32, u32)| (target, owners as f32 * weight * target_weights[target as usize]);
+            let cosine =
+                |(target, owners): (u32, u32)| (target, owners as f32 * weight * target_weights[target as usize]);
             let mut scored = supported.filter(|&(target, _)| target != source).map(cosine).collect();
             keep_best(&mut scored, NEIGHBOURS);
             scored
