@@ -6,7 +6,7 @@ pub mod content;
 pub mod index;
 pub mod links;
 pub mod math;
-mod prefetch;
+pub mod prefetch;
 mod shop;
 pub mod substitutes;
 mod tally;

@@ -6,7 +6,7 @@ use standin_core::Rows;
 
 const CACHE_LINE: usize = 64;
 const INTO_L1: i32 = 0;
-/// How many products ahead [`ahead`] asks for.
+/// How many items ahead [`ahead`] asks for.
 const DISTANCE: usize = 3;
 
 #[inline]
@@ -26,14 +26,14 @@ pub fn prefetch_place<T>(rows: &Rows<T>, row: u32) {
     prefetch(&rows.offsets()[row as usize]);
 }
 
-/// Yields the products, and calls `ask` for each a few turns earlier.
+/// Yields the items, and calls `ask` for each a few turns earlier.
 #[inline]
-pub fn ahead(products: &[u32], ask: impl Fn(u32)) -> impl Iterator<Item = u32> {
-    products.iter().take(DISTANCE).for_each(|&product| ask(product));
-    products.iter().enumerate().map(move |(position, &product)| {
-        if let Some(&later) = products.get(position + DISTANCE) {
+pub fn ahead<T: Copy>(items: &[T], ask: impl Fn(T)) -> impl Iterator<Item = T> {
+    items.iter().take(DISTANCE).for_each(|&item| ask(item));
+    items.iter().enumerate().map(move |(position, &item)| {
+        if let Some(&later) = items.get(position + DISTANCE) {
             ask(later);
         }
-        product
+        item
     })
 }

@@ -111,8 +111,9 @@ impl LiveSubstitutes {
             (None, Some(description)) => self.rank_for_newcomer(description),
             (None, None) => Vec::new(),
         };
-        let sort =
-            |list: &mut [Ranked]| list.sort_by(|a, b| catalog.best_first((a.product, a.score), (b.product, b.score)));
+        let sort = |list: &mut [Ranked]| {
+            list.sort_unstable_by(|a, b| catalog.best_first((a.product, a.score), (b.product, b.score)))
+        };
         sort(&mut list);
         if let Some(description) = description.filter(|_| self.newcomers.len() > 0) {
             let lenders =

@@ -27,7 +27,7 @@ const DECLARED_FROM: f32 = 0.9;
 /// How long a list is without a ranker.
 const EMBEDDING_LIST_LENGTH: usize = 200;
 /// So that the rows stay in the cache from one layer of the ranker to the next.
-const ROWS_PER_BATCH: usize = 48;
+const ROWS_PER_BATCH: usize = 120;
 
 /// What a direct link does to a pair's logit. The ranker cannot learn it: it trains on pairs whose links are hidden.
 const MINED_SUBSTITUTE: f32 = 2.0;

@@ -3,7 +3,11 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 use standin_core::Rows;
-use standin_engine::{Tally, math::keep_best};
+use standin_engine::{
+    Tally,
+    math::keep_best,
+    prefetch::{ahead, prefetch, prefetch_place},
+};
 
 use super::{log::Log, tables::Bought};
 
@@ -64,7 +68,9 @@ fn strongest(own: &Groups, others: &Groups, own_scales: &[f32], other_scales: &[
     let row = |product: u32| {
         let stride = groups_of[product].len().div_ceil(MAX_GROUPS).max(1);
         let mut sums = Tally::<f32>::new(own_scales.len());
-        for &(group, weight) in groups_of[product].iter().step_by(stride) {
+        let groups = groups_of[product].iter().copied().step_by(stride).collect_vec();
+        groups.iter().for_each(|&(group, _)| prefetch_place(others, group));
+        for (group, weight) in ahead(&groups, |(group, _)| prefetch(&others[group])) {
             others[group].iter().for_each(|&(other, theirs)| *sums.entry(other) += weight * theirs);
         }
         let scale = own_scales[product as usize] * stride as f32;
