@@ -9,9 +9,9 @@ use std::{
 };
 
 use axum::{
-    extract::{Request, State},
+    extract::Request,
+    handler::Handler,
     http::{HeaderName, HeaderValue},
-    middleware::Next,
     response::{IntoResponse, Response},
 };
 
@@ -41,32 +41,33 @@ impl Guard {
         Arc::new(Self { replica: replica.clone(), route, needs, metrics: replica.metrics.route(route) })
     }
 
-    async fn admit(&self, request: Request, next: Next) -> Result<Response, ApiError> {
+    async fn admit<T>(&self, handler: impl Handler<T, Arc<Replica>>, request: Request) -> Result<Response, ApiError> {
         // Probes are answered under any load: a restart would not help.
         if self.needs == Access::Open {
-            return Ok(next.run(request).await);
+            return Ok(handler.call(request, self.replica.clone()).await);
         }
         self.replica.gate.access(request.headers())?.require(self.needs)?;
         let _place = self.replica.in_flight.try_acquire().map_err(|_| ApiError::Overloaded)?;
-        tokio::time::timeout(self.replica.timeout, next.run(request)).await.map_err(|_| ApiError::TimedOut)
+        let answer = handler.call(request, self.replica.clone());
+        tokio::time::timeout(self.replica.timeout, answer).await.map_err(|_| ApiError::TimedOut)
     }
-}
 
-pub async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let started = Instant::now();
-    let given_id = request.headers().get(REQUEST_ID).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES).cloned();
-    let request_id = given_id.unwrap_or_else(|| HeaderValue::from(NEXT_REQUEST.fetch_add(1, Relaxed)));
-    let mut response = guard.admit(request, next).await.into_response();
+    pub async fn answer<T>(self: Arc<Self>, handler: impl Handler<T, Arc<Replica>>, request: Request) -> Response {
+        let started = Instant::now();
+        let given_id = request.headers().get(REQUEST_ID).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES).cloned();
+        let request_id = given_id.unwrap_or_else(|| HeaderValue::from(NEXT_REQUEST.fetch_add(1, Relaxed)));
+        let mut response = self.admit(handler, request).await.into_response();
 
-    let status = response.status();
-    guard.metrics.observe(status, started.elapsed());
-    if let Some(failure) = response.extensions().get::<Failure>() {
-        guard.replica.metrics.count_error(failure.code);
-        if let Some(cause) = &failure.cause {
-            tracing::error!(?request_id, route = guard.route, cause, "a request failed");
+        let status = response.status();
+        self.metrics.observe(status, started.elapsed());
+        if let Some(failure) = response.extensions().get::<Failure>() {
+            self.replica.metrics.count_error(failure.code);
+            if let Some(cause) = &failure.cause {
+                tracing::error!(?request_id, route = self.route, cause, "a request failed");
+            }
         }
+        tracing::debug!(?request_id, route = self.route, status = status.as_u16(), "answered");
+        response.headers_mut().insert(REQUEST_ID, request_id);
+        response
     }
-    tracing::debug!(?request_id, route = guard.route, status = status.as_u16(), "answered");
-    response.headers_mut().insert(REQUEST_ID, request_id);
-    response
 }

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use quick_cache::{Weighter, sync::Cache};
 use standin_core::{ModelVersion, Product};
 
@@ -18,12 +18,14 @@ use crate::{
     content::Description,
     index,
     math::dot,
+    prefetch::prefetch,
     substitutes::{Finder, Ranked, Reason},
 };
 
 const CACHE_BYTES: u64 = 512 << 20;
 const LIST_LENGTH: usize = 256;
 const NEARBY: usize = 400;
+const LIKELY_READ_OF_NEARBY: usize = 64;
 /// How many newcomers a list considers, and how many of the model's products a newcomer's list starts from.
 const CONTENT_MATCHES: usize = 100;
 /// How many of a list's best entries pass their score on to products that are described like them.
@@ -45,6 +47,14 @@ pub(super) struct Lists {
     /// Best first; `product` holds slots.
     pub ranked: Box<[Ranked]>,
     nearby: OnceLock<Box<[Slot]>>,
+}
+
+impl Lists {
+    /// Asks for what a query is likely to read, if its filters pass over most products.
+    pub fn prefetch(&self) {
+        prefetch(&*self.ranked);
+        self.nearby.get().into_iter().for_each(|nearby| prefetch(&nearby[..nearby.len().min(LIKELY_READ_OF_NEARBY)]));
+    }
 }
 
 #[derive(Clone)]
@@ -93,14 +103,16 @@ impl LiveSubstitutes {
         })
     }
 
-    /// The nearest by embedding, nearest first. They spare a store with a small range the scan of its stock.
+    /// The nearest by embedding that the list lacks, nearest first. They spare a small store the scan of its stock.
     pub(super) fn nearby<'a>(&self, lists: &'a Lists, query: Slot) -> &'a [Slot] {
         lists.nearby.get_or_init(|| {
             let found = self
                 .binding
                 .position(query)
                 .map(|position| index::nearest(&self.finder.model().index, position, NEARBY));
-            found.into_iter().flatten().filter_map(|(position, _)| self.binding.slot(position)).collect()
+            let listed: HashSet<Slot> = lists.ranked.iter().map(|entry| entry.product).collect();
+            let slots = found.into_iter().flatten().filter_map(|(position, _)| self.binding.slot(position));
+            slots.filter(|slot| !listed.contains(slot)).collect()
         })
     }
 

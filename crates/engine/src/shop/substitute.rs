@@ -10,10 +10,7 @@ use super::{
     catalog::{Catalog, Slot},
     filter::Filter,
 };
-use crate::{
-    prefetch::prefetch,
-    substitutes::{CONFIDENT_FROM, Ranked, Reason},
-};
+use crate::substitutes::{CONFIDENT_FROM, Ranked, Reason};
 
 /// Nothing that the ranker has not seen scores above this.
 const MAX_FALLBACK_SCORE: f32 = 0.01;
@@ -40,8 +37,9 @@ impl Shop {
         let filter = Filter::new(self, query, Some(original))?;
 
         let lists = live.lists(&self.catalog, original);
-        // A store passes over most of the list.
-        prefetch(&lists.ranked[..lists.ranked.len().min(if query.store_id.is_some() { usize::MAX } else { query.k })]);
+        if query.store_id.is_some() {
+            lists.prefetch();
+        }
         let personal = self.reordered_for(query.user_id.as_deref(), &lists.ranked);
         let certain = |reason| move |product| Ranked { product, score: 1.0, reason };
         let pins = self.ruled(original, Rule::Pin).map(certain(Reason::Pinned));
@@ -62,12 +60,8 @@ impl Shop {
         let half = lists.ranked.last().map_or(0.0, |last| last.score.min(MAX_FALLBACK_SCORE)) / 2.0;
         let fallback = |product, share: f32| Ranked { product, score: share * half, reason: Reason::Fallback };
         if chosen.has_room_for(2.0 * half) {
-            chosen.fill(
-                live.nearby(&lists, original)
-                    .iter()
-                    .zip(1..)
-                    .map(|(&slot, rank)| fallback(slot, 1.0 + 1.0 / rank as f32)),
-            );
+            let nearby = live.nearby(&lists, original).iter().zip(1..).filter(|&(&slot, _)| in_stock(slot));
+            chosen.fill(nearby.map(|(&slot, rank)| fallback(slot, 1.0 + 1.0 / rank as f32)));
         }
         if chosen.has_room_for(half) {
             let affinity = live.affinity_to(original);
@@ -121,7 +115,7 @@ impl Chosen<'_> {
     }
 
     fn fill(&mut self, mut offered: impl Iterator<Item = Ranked>) {
-        let (in_stock, mut batch) = (self.filter.stock_test(), Vec::new());
+        let (in_stock, mut batch) = (self.filter.stock_test(), Vec::with_capacity(self.k));
         while self.entries.len() < self.k {
             let is_open = |entry: &Ranked| {
                 in_stock(entry.product) && self.seen.insert(entry.product) && self.filter.allows_score(entry.score)

@@ -12,11 +12,11 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::State,
+    extract::{Request, State},
+    handler::Handler,
     http::{HeaderValue, Method, header},
-    middleware::from_fn_with_state,
     response::Response,
-    routing::{MethodRouter, any, delete, get, post},
+    routing::{MethodFilter, on},
 };
 use serde::Serialize;
 use standin_core::Product;
@@ -26,7 +26,7 @@ use utoipa::ToSchema;
 use crate::{
     access::Access::{self, Open, Public, Read, Write},
     error::ApiError,
-    guard::{Guard, REQUEST_ID, guard},
+    guard::{Guard, REQUEST_ID},
     replica::Replica,
 };
 
@@ -34,43 +34,62 @@ type Shared = State<Arc<Replica>>;
 type Reply = Result<Response, ApiError>;
 
 pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router {
-    let routes: Vec<(&str, Access, MethodRouter<Arc<Replica>>)> = vec![
-        ("/substitutes/{*id}", Public, get(substitutes::one)),
-        ("/substitutes", Public, post(substitutes::batch)),
-        ("/score", Read, get(scores::one).post(scores::batch)),
-        ("/recommendations/{*user_id}", Read, get(scores::recommendations)),
-        ("/products", Read, get(browse::products)),
-        ("/stores", Read, get(browse::stores)),
-        ("/rules", Read, get(browse::rules)),
-        ("/products", Write, post(writes::post_products)),
-        ("/events", Write, post(writes::post_events)),
-        ("/stock", Write, post(writes::post_stock)),
-        ("/feedback", Write, post(writes::post_feedback)),
-        ("/rules", Write, post(writes::post_rules)),
-        ("/products/{*id}", Write, delete(writes::delete_product)),
-        ("/users/{*id}", Write, delete(writes::erase_user)),
-        ("/models", Read, get(status::models)),
-        ("/metrics", Read, get(status::metrics)),
-        ("/openapi.json", Read, get(openapi::document)),
-        ("/", Open, get(explorer::page)),
-        ("/explorer/{name}", Open, get(explorer::file)),
-        ("/healthz", Open, get(status::healthz)),
-        ("/readyz", Open, get(status::readyz)),
-    ];
-    let guarded = |route, needs| from_fn_with_state(Guard::new(replica, route, needs), guard);
-    let mut router = Router::new();
-    for (route, needs, handlers) in routes {
-        let mut handlers = handlers.route_layer(guarded(route, needs));
-        if needs == Public && !widget_origins.is_empty() {
-            // With a fallback of its own, the route also gets the browser's preflight, which the layer answers.
-            handlers = handlers.fallback(async || ApiError::WrongMethod).layer(cors(widget_origins));
-        }
-        router = router.route(route, handlers);
-    }
-    router
+    let [get, post, delete] = [MethodFilter::GET, MethodFilter::POST, MethodFilter::DELETE];
+    let routes = Routes { router: Router::new(), replica, widget_origins }
+        .add(get, "/substitutes/{*id}", Public, substitutes::one)
+        .add(post, "/substitutes", Public, substitutes::batch)
+        .add(get, "/score", Read, scores::one)
+        .add(post, "/score", Read, scores::batch)
+        .add(get, "/recommendations/{*user_id}", Read, scores::recommendations)
+        .add(get, "/products", Read, browse::products)
+        .add(get, "/stores", Read, browse::stores)
+        .add(get, "/rules", Read, browse::rules)
+        .add(post, "/products", Write, writes::post_products)
+        .add(post, "/events", Write, writes::post_events)
+        .add(post, "/stock", Write, writes::post_stock)
+        .add(post, "/feedback", Write, writes::post_feedback)
+        .add(post, "/rules", Write, writes::post_rules)
+        .add(delete, "/products/{*id}", Write, writes::delete_product)
+        .add(delete, "/users/{*id}", Write, writes::erase_user)
+        .add(get, "/models", Read, status::models)
+        .add(get, "/metrics", Read, status::metrics)
+        .add(get, "/openapi.json", Read, openapi::document)
+        .add(get, "/", Open, explorer::page)
+        .add(get, "/explorer/{name}", Open, explorer::file)
+        .add(get, "/healthz", Open, status::healthz)
+        .add(get, "/readyz", Open, status::readyz);
+    let unknown = Guard::new(replica, "unknown", Open);
+    routes
+        .router
         .method_not_allowed_fallback(async || ApiError::WrongMethod)
-        .fallback(any(async || ApiError::NoRoute).layer(guarded("unknown", Open)))
-        .with_state(replica.clone())
+        .fallback(move |request: Request| unknown.answer(async || ApiError::NoRoute, request))
+        // Builds each route once, and not for each request.
+        .with_state(())
+}
+
+struct Routes<'a> {
+    router: Router,
+    replica: &'a Arc<Replica>,
+    widget_origins: &'a [HeaderValue],
+}
+
+impl Routes<'_> {
+    fn add<T: 'static>(
+        self,
+        method: MethodFilter,
+        route: &'static str,
+        needs: Access,
+        handler: impl Handler<T, Arc<Replica>>,
+    ) -> Self {
+        // As a layer, the guard would cost each request several more allocations.
+        let guard = Guard::new(self.replica, route, needs);
+        let mut guarded = on(method, move |request: Request| guard.answer(handler, request));
+        if needs == Public && !self.widget_origins.is_empty() {
+            // With a fallback of its own, the route also gets the browser's preflight, which the layer answers.
+            guarded = guarded.fallback(async || ApiError::WrongMethod).layer(cors(self.widget_origins));
+        }
+        Self { router: self.router.route(route, guarded), ..self }
+    }
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {
