@@ -125,9 +125,7 @@ impl Write {
 
     async fn merge(&mut self, Statement { sql, first_load }: Statement) -> Result<u64, StoreError> {
         if let Some((table, insert)) = first_load
-            && count(&mut self.transaction, format!("SELECT count(*) FROM (SELECT FROM {table} LIMIT 1) any_row"))
-                .await?
-                == 0
+            && self.is_empty(table).await?
         {
             let mut attempt = self.transaction.begin().await?;
             match count(&mut attempt, insert).await {
@@ -141,6 +139,10 @@ impl Write {
             }
         }
         Ok(count(&mut self.transaction, sql).await?)
+    }
+
+    async fn is_empty(&mut self, table: &str) -> Result<bool, StoreError> {
+        Ok(self.execute(format!("SELECT FROM {table} LIMIT 1")).await? == 0)
     }
 
     async fn refuse_a_short_catalog(&mut self) -> Result<(), StoreError> {
