@@ -43,12 +43,12 @@ impl Groups {
         for (owner, members) in by_group(&mut lines) {
             let only = |kind| {
                 let events = members.iter().map(|line| line.1).filter(move |event| event.kind == kind);
-                events.map(|event| (event.product, Some(event.occasion.sequence())))
+                events.map(|event| (event.product, event.occasion.sequence()))
             };
-            let last_purchase = only(Purchase).filter_map(|(_, when)| when).max();
-            let first_view = only(View).filter_map(|(_, when)| when).min();
-            let viewed = only(View).filter(|&(_, when)| last_purchase.is_none() || when <= last_purchase);
-            let bought = only(Purchase).filter(|&(_, when)| when >= first_view);
+            let last_purchase = only(Purchase).map(|(_, when)| when).max();
+            let first_view = only(View).map(|(_, when)| when).min();
+            let viewed = only(View).filter(|&(_, when)| last_purchase.is_none_or(|last| when <= last));
+            let bought = only(Purchase).filter(|&(_, when)| first_view.is_none_or(|first| when >= first));
             groups.push(owner, &distinct(viewed.map(|line| line.0)), Some(&distinct(bought.map(|line| line.0))));
         }
         groups

@@ -65,6 +65,9 @@ impl Study {
         let view = View::new(job.content(), known, vectors.shallow_clone());
         let answers = if options.preset == Preset::Paper {
             exam.by_embedding(&view.relations, &vectors)
+        } else if learned.is_none() {
+            let [by_formula] = exam.by_rankers(&view, [None]);
+            by_formula
         } else {
             let [by_ranker, by_formula] = exam.by_rankers(&view, [learned.as_ref(), None]);
             learned = learned.filter(|_| !exam.is_clearly_worse(&by_ranker, &by_formula));
