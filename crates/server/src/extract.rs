@@ -6,7 +6,7 @@ use axum::{
     body::Bytes,
     extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request},
     http::{StatusCode, header, request::Parts},
-    response::{IntoResponse, Response},
+    response::Response,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -65,9 +65,20 @@ fn bad_request(part: &str, cause: impl Display) -> ApiError {
     ApiError::BadRequest(format!("bad {part}: {cause}"))
 }
 
-/// Like axum's `Json`, for replies that borrow from the shop. It starts with room for a usual list.
+/// Like axum's `Json`, for replies that borrow from the shop.
 pub fn json(reply: &impl Serialize) -> Response {
+    json_response(json_bytes(reply).into())
+}
+
+/// It starts with room for a usual list.
+pub fn json_bytes(reply: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(2048);
     serde_json::to_writer(&mut bytes, reply).expect("replies are plain values");
-    ([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], bytes).into_response()
+    bytes
+}
+
+pub fn json_response(body: Bytes) -> Response {
+    let mut response = Response::new(body.into());
+    response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
+    response
 }

@@ -1,11 +1,8 @@
 //! What every request passes through: its key, the limits on load and time, its id, and the metrics.
 
-use std::{
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-    time::Instant,
+use std::sync::{
+    Arc, LazyLock,
+    atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use axum::{
@@ -14,6 +11,7 @@ use axum::{
     http::{HeaderName, HeaderValue},
     response::{IntoResponse, Response},
 };
+use tokio::time::{Instant, timeout_at};
 
 use crate::{
     access::Access,
@@ -41,22 +39,33 @@ impl Guard {
         Arc::new(Self { replica: replica.clone(), route, needs, metrics: replica.metrics.route(route) })
     }
 
-    async fn admit<T>(&self, handler: impl Handler<T, Arc<Replica>>, request: Request) -> Result<Response, ApiError> {
+    async fn admit<F: Future<Output = Response>>(
+        &self,
+        request: Request,
+        started: Instant,
+        handle: impl FnOnce(Request) -> F,
+    ) -> Result<Response, ApiError> {
         // Probes are answered under any load: a restart would not help.
         if self.needs == Access::Open {
-            return Ok(handler.call(request, self.replica.clone()).await);
+            return Ok(handle(request).await);
         }
         self.replica.gate.access(request.headers())?.require(self.needs)?;
         let _place = self.replica.in_flight.try_acquire().map_err(|_| ApiError::Overloaded)?;
-        let answer = handler.call(request, self.replica.clone());
-        tokio::time::timeout(self.replica.timeout, answer).await.map_err(|_| ApiError::TimedOut)
+        timeout_at(started + self.replica.timeout, handle(request)).await.map_err(|_| ApiError::TimedOut)
     }
 
-    pub async fn answer<T>(self: Arc<Self>, handler: impl Handler<T, Arc<Replica>>, request: Request) -> Response {
+    pub async fn call<T>(self: Arc<Self>, handler: impl Handler<T, Arc<Replica>>, request: Request) -> Response {
+        self.answer(request, |request| handler.call(request, self.replica.clone())).await
+    }
+
+    pub async fn answer<F>(&self, request: Request, handle: impl FnOnce(Request) -> F) -> Response
+    where
+        F: Future<Output = Response>,
+    {
         let started = Instant::now();
         let given_id = request.headers().get(REQUEST_ID).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES).cloned();
         let request_id = given_id.unwrap_or_else(|| HeaderValue::from(NEXT_REQUEST.fetch_add(1, Relaxed)));
-        let mut response = self.admit(handler, request).await.into_response();
+        let mut response = self.admit(request, started, handle).await.into_response();
 
         let status = response.status();
         self.metrics.observe(status, started.elapsed());

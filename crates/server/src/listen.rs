@@ -2,12 +2,11 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::{Router, serve::Listener};
-use hyper::server::conn::http1;
+use axum::serve::Listener;
+use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
-    service::TowerToHyperService,
 };
 use standin_store::{Store, StoreError};
 use tokio::{
@@ -16,7 +15,7 @@ use tokio::{
     signal::unix::{Signal, SignalKind, signal},
 };
 
-use crate::{ServeOptions, follower::Follower, replica::Replica, routes};
+use crate::{ServeOptions, follower::Follower, replica::Replica, routes::Service};
 
 /// Longer than the usual load balancer's 60 s, so that it is never the service that closes a connection in use.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -41,7 +40,7 @@ pub enum StartError {
 pub struct Server {
     listener: TcpListener,
     replica: Arc<Replica>,
-    router: Router,
+    service: Arc<Service>,
     stop_signals: [Signal; 2],
 }
 
@@ -65,7 +64,7 @@ impl Server {
             std::process::exit(1);
         })?;
         let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-        Ok(Self { listener, router: routes::router(&replica, &options.allow_origin), replica, stop_signals })
+        Ok(Self { listener, service: Service::new(&replica, &options.allow_origin).into(), replica, stop_signals })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -84,7 +83,7 @@ impl Server {
 
     /// Serves until SIGTERM or Ctrl-C, then finishes the requests in progress.
     pub async fn run(self) {
-        let Self { mut listener, router, replica, stop_signals: [mut terminate, mut interrupt] } = self;
+        let Self { mut listener, service, replica, stop_signals: [mut terminate, mut interrupt] } = self;
         let connections = GracefulShutdown::new();
         let mut http = http1::Builder::new();
         // Copying a reply behind its headers costs less than a vectored write does.
@@ -96,7 +95,9 @@ impl Server {
                 _ = interrupt.recv() => break,
             };
             stream.set_nodelay(true).ok();
-            let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+            let service = service.clone();
+            let answer = service_fn(move |request| service.clone().answer(request));
+            let connection = http.serve_connection(TokioIo::new(stream), answer);
             tokio::spawn(connections.watch(connection));
         }
         drop(listener);

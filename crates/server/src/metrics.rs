@@ -8,7 +8,7 @@ use prometheus::{
     core::Collector, process_collector::ProcessCollector,
 };
 use standin_core::model::Task;
-use standin_engine::{Shop, Substitute};
+use standin_engine::{Outcome, Shop};
 use standin_store::ModelInfo;
 
 use crate::replica::Progress;
@@ -85,9 +85,9 @@ impl Metrics {
         self.errors.with_label_values(&[code]).inc();
     }
 
-    pub fn count_answer(&self, substitutes: &[Substitute], k: usize) {
-        self.answers[usize::from(substitutes.len() < k) + usize::from(substitutes.is_empty())].inc();
-        substitutes.first().into_iter().for_each(|first| self.top_scores.observe(first.score.into()));
+    pub fn count_answer(&self, Outcome { is_short, top_score }: Outcome) {
+        self.answers[usize::from(is_short) + usize::from(top_score.is_none())].inc();
+        top_score.into_iter().for_each(|score| self.top_scores.observe(score.into()));
     }
 
     pub fn count_feedback(&self, accepted: bool) {

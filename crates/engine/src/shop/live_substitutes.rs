@@ -13,6 +13,7 @@ use super::{
     binding::Binding,
     catalog::{Catalog, Slot},
     newcomers::{Newcomers, likeness},
+    replies::Replies,
 };
 use crate::{
     content::Description,
@@ -39,6 +40,7 @@ pub struct LiveSubstitutes {
     /// Part of each cache key. Raising it outdates every list at once.
     generation: u64,
     cache: Cache<(Slot, u64), Arc<Lists>, ListBytes>,
+    pub(super) replies: Replies,
     lookups: AtomicU64,
     misses: AtomicU64,
 }
@@ -74,7 +76,8 @@ impl LiveSubstitutes {
             newcomers.update(slot, product, &finder.model().content);
         }
         let cache = Cache::with_weighter(catalog.len().clamp(1, 200_000), CACHE_BYTES, ListBytes);
-        Self { version, finder, binding, newcomers, generation: 0, cache, lookups: 0.into(), misses: 0.into() }
+        let (replies, lookups, misses) = (Replies::new(), 0.into(), 0.into());
+        Self { version, finder, binding, newcomers, generation: 0, cache, replies, lookups, misses }
     }
 
     pub(super) fn product_changed(&mut self, catalog: &Catalog, slot: Slot, old: &Product) {
@@ -93,8 +96,12 @@ impl LiveSubstitutes {
         (self.lookups.load(Relaxed), self.misses.load(Relaxed), self.newcomers.len())
     }
 
-    pub(super) fn lists(&self, catalog: &Catalog, query: Slot) -> Arc<Lists> {
+    pub(super) fn count_lookup(&self) {
         self.lookups.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn lists(&self, catalog: &Catalog, query: Slot) -> Arc<Lists> {
+        self.count_lookup();
         self.cache.get(&(query, self.generation)).unwrap_or_else(|| {
             self.misses.fetch_add(1, Relaxed);
             let lists = Arc::new(Lists { ranked: self.rank(catalog, query).into(), nearby: OnceLock::new() });

@@ -9,6 +9,7 @@ mod live_substitutes;
 mod newcomers;
 mod query;
 mod recommend;
+mod replies;
 mod stock;
 mod substitute;
 
@@ -21,6 +22,7 @@ pub use live_links::LiveLinks;
 pub use live_substitutes::LiveSubstitutes;
 pub use query::{MAX_K, QueryError, RecommendationQuery, Same, SubstituteQuery};
 pub use recommend::{Forecast, Prediction};
+pub use replies::{KeptReply, Outcome};
 use standin_core::{
     Change, History, ModelVersion, ShopperKey, ShopperSecret,
     input::Rule,
@@ -38,6 +40,7 @@ pub struct Shop {
     stock: Stock,
     /// Each product's pins and blocks, ascending by the other product's id.
     rules: HashMap<Slot, Vec<(Slot, Rule)>>,
+    product_and_rule_edits: u64,
     histories: HashMap<ShopperKey, History>,
     substitutes: Option<LiveSubstitutes>,
     links: Option<LiveLinks>,
@@ -67,6 +70,7 @@ pub enum Bound {
 
 impl Shop {
     pub fn apply(&mut self, change: Change) {
+        self.product_and_rule_edits += u64::from(matches!(change, Change::Product(_) | Change::Rule(..)));
         match change {
             Change::Product(product) => {
                 let slot = self.catalog.slot_for(&product.id);

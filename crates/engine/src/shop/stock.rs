@@ -18,6 +18,10 @@ pub(crate) struct Stock {
     out_everywhere: FixedBitSet,
     /// The bits of every price seen. Stores share few prices, so they keep four-byte positions in this set.
     prices: IndexSet<u64, RandomState>,
+    /// How often `out_everywhere` has changed.
+    availability_edits: u64,
+    /// Updates of the feed that names no store, whose prices show in every store.
+    shop_wide_edits: u64,
 }
 
 #[derive(Default)]
@@ -25,17 +29,21 @@ pub(crate) struct StoreStock {
     in_stock: FixedBitSet,
     /// One more than a position in `prices`, or zero. A page exists only if the store has a price on it.
     price_pages: Vec<Option<Box<[u32; PRICES_PER_PAGE]>>>,
+    edits: u64,
 }
 
 impl Stock {
     pub fn set(&mut self, store_id: StoreId, slot: Slot, in_stock: bool, price: Option<f64>) {
+        self.shop_wide_edits += u64::from(store_id.is_empty());
         let (store, slot) = (self.stores.entry(store_id).or_default(), slot as usize);
+        store.edits += 1;
         store.in_stock.grow(slot + 1);
         self.stores_with.resize(self.stores_with.len().max(slot + 1), 0);
         let count = &mut self.stores_with[slot];
         *count = *count + u32::from(in_stock) - u32::from(store.in_stock[slot]);
         store.in_stock.set(slot, in_stock);
         self.out_everywhere.grow(slot + 1);
+        self.availability_edits += u64::from(self.out_everywhere[slot] != (*count == 0));
         self.out_everywhere.set(slot, *count == 0);
 
         let page = slot / PRICES_PER_PAGE;
@@ -51,6 +59,12 @@ impl Stock {
 
     pub fn store(&self, store_id: &str) -> Option<&StoreStock> {
         self.stores.get(store_id)
+    }
+
+    /// Counts the updates that a query in this store can notice, or else one that names no store.
+    pub fn edits(&self, store_id: Option<&str>) -> u64 {
+        let store = store_id.and_then(|id| self.store(id));
+        self.shop_wide_edits + store.map_or(self.availability_edits, |store| store.edits)
     }
 
     pub fn store_ids(&self) -> impl Iterator<Item = &StoreId> {

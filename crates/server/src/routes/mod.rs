@@ -8,16 +8,19 @@ mod status;
 mod substitutes;
 mod writes;
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, future::ready, sync::Arc, time::Duration};
 
 use axum::{
     Router,
+    body::Body,
     extract::{Request, State},
     handler::Handler,
     http::{HeaderValue, Method, header},
     response::Response,
     routing::{MethodFilter, on},
 };
+use hyper::{body::Incoming, service::Service as _};
+use hyper_util::service::TowerToHyperService;
 use serde::Serialize;
 use standin_core::Product;
 use tower_http::cors::CorsLayer;
@@ -33,10 +36,39 @@ use crate::{
 type Shared = State<Arc<Replica>>;
 type Reply = Result<Response, ApiError>;
 
-pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router {
+const ONE_SUBSTITUTE_LIST: &str = "/substitutes/{*id}";
+
+pub struct Service {
+    router: TowerToHyperService<Router>,
+    replica: Arc<Replica>,
+    /// Lets kept replies skip the router, which costs more than finding them does. Those for widgets need its layer.
+    shortcut: Option<Arc<Guard>>,
+}
+
+impl Service {
+    pub fn new(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Self {
+        Self {
+            router: TowerToHyperService::new(router(replica, widget_origins)),
+            replica: replica.clone(),
+            shortcut: widget_origins.is_empty().then(|| Guard::new(replica, ONE_SUBSTITUTE_LIST, Public)),
+        }
+    }
+
+    pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+        if let Some(guard) = self.shortcut.as_ref().filter(|_| request.method() == Method::GET)
+            && let Some(reply) = substitutes::kept(&self.replica, request.uri())
+        {
+            let give = |_| ready(substitutes::give(&self.replica, reply));
+            return Ok(guard.answer(request.map(|_| Body::empty()), give).await);
+        }
+        self.router.call(request).await
+    }
+}
+
+fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router {
     let [get, post, delete] = [MethodFilter::GET, MethodFilter::POST, MethodFilter::DELETE];
     let routes = Routes { router: Router::new(), replica, widget_origins }
-        .add(get, "/substitutes/{*id}", Public, substitutes::one)
+        .add(get, ONE_SUBSTITUTE_LIST, Public, substitutes::one)
         .add(post, "/substitutes", Public, substitutes::batch)
         .add(get, "/score", Read, scores::one)
         .add(post, "/score", Read, scores::batch)
@@ -62,7 +94,7 @@ pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router 
     routes
         .router
         .method_not_allowed_fallback(async || ApiError::WrongMethod)
-        .fallback(move |request: Request| unknown.answer(async || ApiError::NoRoute, request))
+        .fallback(move |request: Request| unknown.call(async || ApiError::NoRoute, request))
         // Builds each route once, and not for each request.
         .with_state(())
 }
@@ -83,7 +115,7 @@ impl Routes<'_> {
     ) -> Self {
         // As a layer, the guard would cost each request several more allocations.
         let guard = Guard::new(self.replica, route, needs);
-        let mut guarded = on(method, move |request: Request| guard.answer(handler, request));
+        let mut guarded = on(method, move |request: Request| guard.call(handler, request));
         if needs == Public && !self.widget_origins.is_empty() {
             // With a fallback of its own, the route also gets the browser's preflight, which the layer answers.
             guarded = guarded.fallback(async || ApiError::WrongMethod).layer(cors(self.widget_origins));

@@ -1,17 +1,17 @@
 //! What to offer in place of a product.
 
-use axum::extract::State;
+use axum::{body::Bytes, extract::State, http::Uri, response::Response};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use standin_core::{ModelVersion, model::Task};
-use standin_engine::{QueryError, Shop, SubstituteQuery, substitutes::Reason};
+use standin_engine::{KeptReply, Outcome, QueryError, Shop, SubstituteQuery, substitutes::Reason};
 use utoipa::ToSchema;
 
 use super::{ProductView, Reply, Shared};
 use crate::{
     access::Access,
     error::{ApiError, Problem},
-    extract::{Body, NoParams, Params, PathId, json},
+    extract::{Body, NoParams, Params, PathId, json, json_bytes, json_response},
     replica::Replica,
 };
 
@@ -68,16 +68,38 @@ enum BatchResult<'a> {
 pub async fn one(
     State(replica): Shared,
     access: Access,
+    uri: Uri,
     PathId(id): PathId,
     Params(query): Params<SubstituteQuery>,
 ) -> Reply {
+    if let Some(reply) = kept(&replica, &uri) {
+        return Ok(give(&replica, reply));
+    }
     if query.product_id.is_some() {
         return Err(ApiError::BadRequest("bad query: product_id belongs in the path".into()));
     }
     permit(access, &query)?;
     let shop = replica.shop.read();
-    let substitutes = find(&replica, &shop, &id, &query)?;
-    Ok(json(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes }))
+    let (substitutes, outcome) = find(&shop, &id, &query)?;
+    let body = json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes });
+    // A copy, so that the cache holds no spare room.
+    let reply = KeptReply { body: Bytes::copy_from_slice(&body), outcome };
+    request_text(&uri).into_iter().for_each(|request| shop.keep_reply(request, &query, reply.clone()));
+    Ok(give(&replica, reply))
+}
+
+fn request_text(uri: &Uri) -> Option<&str> {
+    uri.path_and_query()?.as_str().strip_prefix("/substitutes/")
+}
+
+/// It never shows anything about a shopper, so the public key opens it.
+pub fn kept(replica: &Replica, uri: &Uri) -> Option<KeptReply> {
+    request_text(uri).and_then(|request| replica.shop.read().kept_reply(request))
+}
+
+pub fn give(replica: &Replica, reply: KeptReply) -> Response {
+    replica.metrics.count_answer(reply.outcome);
+    json_response(reply.body)
 }
 
 /// Substitutes for many products, all from one model
@@ -122,8 +144,11 @@ fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> Reply {
         }
         for query in queries[reply.results.len()..].iter().take(QUERIES_PER_LOCK) {
             let product_id = query.product_id.as_deref().unwrap_or_default();
-            let result = match find(replica, &shop, product_id, query) {
-                Ok(substitutes) => BatchResult::Found { product_id, substitutes },
+            let result = match find(&shop, product_id, query) {
+                Ok((substitutes, outcome)) => {
+                    replica.metrics.count_answer(outcome);
+                    BatchResult::Found { product_id, substitutes }
+                }
                 Err(cause) => {
                     let error = ApiError::from(cause).problem();
                     replica.metrics.count_error(error.code);
@@ -140,13 +165,12 @@ fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> Reply {
 }
 
 fn find<'a>(
-    replica: &Replica,
     shop: &'a Shop,
     id: &str,
     query: &SubstituteQuery,
-) -> Result<Vec<SubstituteView<'a>>, QueryError> {
+) -> Result<(Vec<SubstituteView<'a>>, Outcome), QueryError> {
     let substitutes = shop.substitutes(id, query)?;
-    replica.metrics.count_answer(&substitutes, query.k);
+    let outcome = Outcome::of(&substitutes, query);
     let views = substitutes.into_iter().map(|found| SubstituteView {
         product: ProductView::new(found.product, found.price),
         score: found.score,
@@ -154,5 +178,5 @@ fn find<'a>(
         confident: found.confident,
         quantity: found.quantity,
     });
-    Ok(views.collect())
+    Ok((views.collect(), outcome))
 }
