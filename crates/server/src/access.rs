@@ -4,12 +4,14 @@ use std::{net::IpAddr, sync::Arc};
 
 use axum::{
     extract::FromRequestParts,
-    http::{HeaderMap, HeaderValue, header, request::Parts, uri::Authority},
+    http::{HeaderMap, HeaderName, HeaderValue, header, request::Parts, uri::Authority},
 };
 use standin_core::{Digest, digest};
 use subtle::ConstantTimeEq;
 
 use crate::{ServeOptions, StartError, error::ApiError, replica::Replica};
+
+static FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
 
 /// Each opens what the ones before it do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +74,7 @@ impl Gate {
         if self.keys.is_empty() {
             return self.access_without_keys(headers);
         }
-        let credentials = text(headers, "authorization").and_then(|value| value.split_once(' '));
+        let credentials = text(headers, &header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let Some((_, key)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Ok(Access::Open);
         };
@@ -83,7 +85,7 @@ impl Gate {
 
     /// Any page in a browser on this machine can send requests to it, so they must come from no page, or from ours.
     fn access_without_keys(&self, headers: &HeaderMap) -> Result<Access, ApiError> {
-        let host = text(headers, "host");
+        let host = text(headers, &header::HOST);
         // A page can point its own name at 127.0.0.1, and would then pass as being of our origin.
         if self.local_only && !host.is_none_or(is_local) {
             return Err(ApiError::ForeignPage);
@@ -93,13 +95,13 @@ impl Gate {
             Some(origin) => {
                 origin.to_str().ok().and_then(|origin| origin.split_once("://")).is_some_and(|(_, at)| Some(at) == host)
             }
-            None => matches!(text(headers, "sec-fetch-site"), None | Some("same-origin" | "none")),
+            None => matches!(text(headers, &FETCH_SITE), None | Some("same-origin" | "none")),
         };
         if ours { Ok(Access::Write) } else { Err(ApiError::ForeignPage) }
     }
 }
 
-fn text<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
+fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 

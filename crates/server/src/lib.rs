@@ -10,6 +10,8 @@ mod metrics;
 mod options;
 mod replica;
 mod routes;
+mod service;
+mod workers;
 
 pub use listen::{Server, StartError};
 pub use options::ServeOptions;

@@ -8,14 +8,15 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
 };
+use standin_engine::Effort;
 use standin_store::{Store, StoreError};
 use tokio::{
     net::TcpListener,
-    runtime::Handle,
+    runtime::{Builder, Handle},
     signal::unix::{Signal, SignalKind, signal},
 };
 
-use crate::{ServeOptions, follower::Follower, replica::Replica, routes::Service};
+use crate::{ServeOptions, follower::Follower, replica::Replica, service::Service, workers::cores};
 
 /// Longer than the usual load balancer's 60 s, so that it is never the service that closes a connection in use.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -38,9 +39,9 @@ pub enum StartError {
 }
 
 pub struct Server {
-    listener: TcpListener,
+    listener: std::net::TcpListener,
     replica: Arc<Replica>,
-    service: Arc<Service>,
+    service: &'static Service,
     stop_signals: [Signal; 2],
 }
 
@@ -64,7 +65,9 @@ impl Server {
             std::process::exit(1);
         })?;
         let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-        Ok(Self { listener, service: Service::new(&replica, &options.allow_origin).into(), replica, stop_signals })
+        // It lasts as long as the process, and so requests need not count their references to it.
+        let service = Box::leak(Box::new(Service::new(&replica, &options.allow_origin)));
+        Ok(Self { listener: listener.into_std()?, service, replica, stop_signals })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -75,15 +78,27 @@ impl Server {
     pub fn example_product(&self) -> Option<String> {
         let shop = self.replica.shop.read();
         let quality = |id: &str| {
-            shop.substitutes(id, &Default::default()).map_or(0, |all| all.iter().filter(|s| s.confident).count())
+            shop.substitutes(id, &Default::default(), Effort::Full)
+                .map_or(0, |all| all.iter().filter(|s| s.confident).count())
         };
         let first = shop.products().take(20).min_by_key(|product| std::cmp::Reverse(quality(&product.id)));
         first.map(|product| product.id.to_string())
     }
 
     /// Serves until SIGTERM or Ctrl-C, then finishes the requests in progress.
-    pub async fn run(self) {
-        let Self { mut listener, service, replica, stop_signals: [mut terminate, mut interrupt] } = self;
+    pub async fn run(self) -> io::Result<()> {
+        // A thread answers tens of thousands of requests a second, and waking a second one for them only costs time.
+        let threads = cores().div_ceil(2);
+        let runtime =
+            Builder::new_multi_thread().worker_threads(threads).thread_name("connections").enable_all().build()?;
+        let outcome = runtime.spawn(self.accept()).await;
+        runtime.shutdown_background();
+        outcome?
+    }
+
+    async fn accept(self) -> io::Result<()> {
+        let Self { listener, service, replica, stop_signals: [mut terminate, mut interrupt] } = self;
+        let mut listener = TcpListener::from_std(listener)?;
         let connections = GracefulShutdown::new();
         let mut http = http1::Builder::new();
         // Copying a reply behind its headers costs less than a vectored write does.
@@ -95,13 +110,12 @@ impl Server {
                 _ = interrupt.recv() => break,
             };
             stream.set_nodelay(true).ok();
-            let service = service.clone();
-            let answer = service_fn(move |request| service.clone().answer(request));
-            let connection = http.serve_connection(TokioIo::new(stream), answer);
+            let connection = http.serve_connection(TokioIo::new(stream), service_fn(|request| service.answer(request)));
             tokio::spawn(connections.watch(connection));
         }
         drop(listener);
         tracing::info!("stopping");
         tokio::time::timeout(replica.timeout, connections.shutdown()).await.ok();
+        Ok(())
     }
 }

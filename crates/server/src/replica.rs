@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::RwLock;
 use standin_core::Revision;
-use standin_engine::Shop;
+use standin_engine::{Effort, QueryError, Shop};
 use standin_store::{ModelInfo, Store};
 use tokio::sync::{Notify, Semaphore, watch};
 
-use crate::{ServeOptions, StartError, access::Gate, error::ApiError, metrics::Metrics};
+use crate::{ServeOptions, StartError, access::Gate, error::ApiError, metrics::Metrics, workers::Workers};
 
 pub struct Replica {
     /// Only the follower writes. A request keeps its read lock while it answers, so it sees one model.
@@ -21,7 +21,7 @@ pub struct Replica {
     pub timeout: Duration,
     /// Makes the follower poll now.
     pub wake: Notify,
-    cores: Arc<Semaphore>,
+    pub workers: Workers,
 }
 
 /// How far the follower has got.
@@ -44,7 +44,7 @@ impl Replica {
             in_flight: Semaphore::new(options.max_in_flight.into()),
             timeout: Duration::from_secs(options.timeout.into()),
             wake: Notify::new(),
-            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)).into(),
+            workers: Workers::current(),
         })
     }
 
@@ -54,12 +54,26 @@ impl Replica {
         self.progress.subscribe().wait_for(|progress| progress.revision >= revision).await.ok();
     }
 
-    /// Runs long work aside, one job a core, so that short requests do not wait behind it.
-    pub async fn compute<T: Send + 'static>(
+    /// Answers on this thread if the caches suffice, and otherwise on a worker.
+    pub async fn look_up_or_compute<T: Send + 'static>(
+        self: Arc<Self>,
+        answer: impl Fn(&Self, Effort) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        match answer(&self, Effort::Lookup) {
+            Err(ApiError::Query(QueryError::NotAtHand)) => {
+                let replica = self.clone();
+                self.workers.run(async move { answer(&replica, Effort::Full) }).await?
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// For work that may take more than a few milliseconds.
+    pub async fn compute_at_length<T: Send + 'static>(
         self: Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let core = self.cores.clone().acquire_owned().await;
-        tokio::task::spawn_blocking(move || (work(&self), core).0).await?
+        let replica = self.clone();
+        self.workers.run_long(move || work(&replica)).await?
     }
 }

@@ -17,7 +17,7 @@ use standin_core::{
     ModelVersion, Product, Scope,
     model::{Model, Stored, Task},
 };
-use standin_engine::{Loaded, MAX_K, QueryError, Shop, SubstituteQuery, substitutes::Reason};
+use standin_engine::{Effort, Loaded, MAX_K, QueryError, Shop, SubstituteQuery, substitutes::Reason};
 use standin_store::Store;
 
 use crate::Context;
@@ -130,8 +130,10 @@ fn write_substitutes(out: &mut dyn Write, shop: &Shop, query: &SubstituteQuery, 
     let cell = if as_json { Cow::Borrowed } else { spreadsheet_text };
     let products: Vec<&Product> = shop.products().sorted_by_key(|product| &product.id).collect();
     for (round, products) in products.chunks(PRODUCTS_PER_ROUND).enumerate() {
-        let lists =
-            products.par_iter().map(|product| shop.substitutes(&product.id, query)).collect::<Result<Vec<_>, _>>()?;
+        let lists = products
+            .par_iter()
+            .map(|product| shop.substitutes(&product.id, query, Effort::Full))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut rows = products.iter().zip(&lists).flat_map(|(product, list)| {
             list.iter().zip(1..).map(|(found, rank)| SubstituteRow {
                 product_id: cell(&product.id),

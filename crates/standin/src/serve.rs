@@ -39,6 +39,5 @@ pub async fn serve(options: &ServeOptions, context: &Context) -> Result<()> {
     };
     let shop = if context.database.sample { "the synthetic sample shop " } else { "" };
     context.print(&json!({"url": url}), format!("Serving {shop}at {url}\n{next}"))?;
-    server.run().await;
-    Ok(())
+    Ok(server.run().await?)
 }

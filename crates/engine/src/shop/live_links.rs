@@ -7,6 +7,7 @@ use quick_cache::{Weighter, sync::Cache};
 use standin_core::{History, ModelVersion, ShopperKey};
 
 use super::{
+    Effort, QueryError,
     binding::Binding,
     catalog::{Catalog, Slot},
 };
@@ -26,7 +27,7 @@ pub struct LiveLinks {
 
 pub(super) struct Shopper {
     pub profile: Profile,
-    likely: [OnceLock<Vec<(Slot, f32)>>; DEPTHS.len()],
+    likely: [OnceLock<Box<[(Slot, f32)]>>; DEPTHS.len()],
 }
 
 #[derive(Clone)]
@@ -81,18 +82,22 @@ impl LiveLinks {
         number.checked_sub(self.predictor.model().products.len() as u32).or_else(|| self.binding.slot(number))
     }
 
-    pub(super) fn shopper(&self, known: Option<(ShopperKey, &History)>) -> Arc<Shopper> {
-        let Some((key, history)) = known else { return self.new_shopper.clone() };
-        self.cache.get(&key).unwrap_or_else(|| {
-            // In the model's order, so that sums over a history round alike on every replica.
-            let numbered = |order: &[Slot]| itertools::sorted(order.iter().map(|&slot| self.number(slot)));
-            let history =
-                History { orders: history.orders.iter().map(numbered).collect(), times: history.times.clone() };
-            let shopper =
-                Shopper::new(self.predictor.profile(&history, self.learned_vectors.get(&key).map(Vec::as_slice)));
-            self.cache.insert(key, shopper.clone());
-            shopper
-        })
+    pub(super) fn shopper(
+        &self,
+        known: Option<(ShopperKey, &History)>,
+        effort: Effort,
+    ) -> Result<Arc<Shopper>, QueryError> {
+        let Some((key, history)) = known else { return Ok(self.new_shopper.clone()) };
+        if let Some(shopper) = self.cache.get(&key) {
+            return Ok(shopper);
+        }
+        effort.allow_work()?;
+        // In the model's order, so that sums over a history round alike on every replica.
+        let numbered = |order: &[Slot]| itertools::sorted(order.iter().map(|&slot| self.number(slot)));
+        let history = History { orders: history.orders.iter().map(numbered).collect(), times: history.times.clone() };
+        let shopper = Shopper::new(self.predictor.profile(&history, self.learned_vectors.get(&key).map(Vec::as_slice)));
+        self.cache.insert(key, shopper.clone());
+        Ok(shopper)
     }
 
     pub(super) fn has_bought(&self, shopper: &Shopper, slot: Slot) -> bool {
@@ -112,10 +117,17 @@ impl LiveLinks {
     }
 
     /// Likeliest first. `level` counts in [`DEPTHS`].
-    pub(super) fn likely<'a>(&self, shopper: &'a Shopper, level: usize, catalog: &Catalog) -> &'a [(Slot, f32)] {
-        shopper.likely[level].get_or_init(|| {
+    pub(super) fn likely<'a>(
+        &self,
+        shopper: &'a Shopper,
+        level: usize,
+        catalog: &Catalog,
+        effort: Effort,
+    ) -> Result<&'a [(Slot, f32)], QueryError> {
+        effort.get_or_compute(&shopper.likely[level], || {
             let scored = self.predictor.likely(&shopper.profile, DEPTHS[level]).into_iter();
-            let mut likely: Vec<_> = scored.filter_map(|(number, chance)| Some((self.slot(number)?, chance))).collect();
+            let mut likely: Box<[_]> =
+                scored.filter_map(|(number, chance)| Some((self.slot(number)?, chance))).collect();
             likely.sort_by(|a, b| catalog.best_first(*a, *b));
             likely
         })

@@ -10,6 +10,7 @@ use quick_cache::{Weighter, sync::Cache};
 use standin_core::{ModelVersion, Product};
 
 use super::{
+    Effort, QueryError,
     binding::Binding,
     catalog::{Catalog, Slot},
     newcomers::{Newcomers, likeness},
@@ -100,19 +101,20 @@ impl LiveSubstitutes {
         self.lookups.fetch_add(1, Relaxed);
     }
 
-    pub(super) fn lists(&self, catalog: &Catalog, query: Slot) -> Arc<Lists> {
-        self.count_lookup();
-        self.cache.get(&(query, self.generation)).unwrap_or_else(|| {
-            self.misses.fetch_add(1, Relaxed);
-            let lists = Arc::new(Lists { ranked: self.rank(catalog, query).into(), nearby: OnceLock::new() });
-            self.cache.insert((query, self.generation), lists.clone());
-            lists
-        })
+    pub(super) fn lists(&self, catalog: &Catalog, query: Slot, effort: Effort) -> Result<Arc<Lists>, QueryError> {
+        if let Some(lists) = self.cache.get(&(query, self.generation)) {
+            return Ok(lists);
+        }
+        effort.allow_work()?;
+        self.misses.fetch_add(1, Relaxed);
+        let lists = Arc::new(Lists { ranked: self.rank(catalog, query).into(), nearby: OnceLock::new() });
+        self.cache.insert((query, self.generation), lists.clone());
+        Ok(lists)
     }
 
     /// The nearest by embedding that the list lacks, nearest first. They spare a small store the scan of its stock.
-    pub(super) fn nearby<'a>(&self, lists: &'a Lists, query: Slot) -> &'a [Slot] {
-        lists.nearby.get_or_init(|| {
+    pub(super) fn nearby<'a>(&self, lists: &'a Lists, query: Slot, effort: Effort) -> Result<&'a [Slot], QueryError> {
+        effort.get_or_compute(&lists.nearby, || {
             let found = self
                 .binding
                 .position(query)

@@ -3,6 +3,7 @@
 mod binding;
 mod browse;
 mod catalog;
+mod effort;
 mod filter;
 mod live_links;
 mod live_substitutes;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 pub use browse::Listing;
 use catalog::{Catalog, Slot};
+pub use effort::Effort;
 use foldhash::HashMap;
 pub use live_links::LiveLinks;
 pub use live_substitutes::LiveSubstitutes;

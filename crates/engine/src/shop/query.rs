@@ -161,4 +161,6 @@ pub enum QueryError {
         "there is no links model, because no purchases with a user_id are stored. Import some, then run `standin train`"
     )]
     NoPurchases,
+    #[error("the answer must be computed")]
+    NotAtHand,
 }

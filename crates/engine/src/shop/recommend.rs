@@ -5,7 +5,7 @@ use itertools::Itertools;
 use standin_core::Product;
 
 use super::{
-    LiveLinks, QueryError, RecommendationQuery, Shop, SubstituteQuery,
+    Effort, LiveLinks, QueryError, RecommendationQuery, Shop, SubstituteQuery,
     catalog::{Catalog, Slot},
     filter::Filter,
     live_links::Shopper,
@@ -32,11 +32,11 @@ pub struct Prediction<'a> {
 
 impl Shop {
     /// A group scores as the chance that any of its variants is bought.
-    pub fn score(&self, user_id: &str, product_ids: &[String]) -> Result<Forecast<'_>, QueryError> {
+    pub fn score(&self, user_id: &str, product_ids: &[String], effort: Effort) -> Result<Forecast<'_>, QueryError> {
         let links = self.live_links()?;
         let key = self.secret.key(user_id);
         let known = self.histories.get(&key).map(|history| (key, history));
-        let shopper = links.shopper(known);
+        let shopper = links.shopper(known, effort)?;
         let slots = product_ids.iter().map(|id| self.resolve(id)).collect::<Result<Vec<_>, _>>()?;
         let predict = |((&slot, probability), id): ((&Slot, f32), &String)| {
             let product = &self.catalog[slot];
@@ -55,13 +55,19 @@ impl Shop {
         Ok(Forecast { known_user: known.is_some(), predictions })
     }
 
-    pub fn recommendations(&self, user_id: &str, query: RecommendationQuery) -> Result<Forecast<'_>, QueryError> {
+    pub fn recommendations(
+        &self,
+        user_id: &str,
+        query: &RecommendationQuery,
+        effort: Effort,
+    ) -> Result<Forecast<'_>, QueryError> {
         let links = self.live_links()?;
-        let (new_only, query) = (query.new_only, SubstituteQuery::from(query));
+        let (new_only, query) = (query.new_only, SubstituteQuery::from(query.clone()));
         let filter = Filter::new(self, &query, None)?;
+        effort.allow_list_of(query.k)?;
         let key = self.secret.key(user_id);
         let known = self.histories.get(&key).map(|history| (key, history));
-        let shopper = links.shopper(known);
+        let shopper = links.shopper(known, effort)?;
         let search = Search { catalog: &self.catalog, links, shopper: &shopper, filter: &filter, new_only, k: query.k };
         let predict = |(slot, probability): (Slot, f32)| Prediction {
             product: &self.catalog[slot],
@@ -69,7 +75,10 @@ impl Shop {
             bought_before: links.has_bought(&shopper, slot),
             price: filter.price(slot),
         };
-        Ok(Forecast { known_user: known.is_some(), predictions: search.run().into_iter().map(predict).collect() })
+        Ok(Forecast {
+            known_user: known.is_some(),
+            predictions: search.run(effort)?.into_iter().map(predict).collect(),
+        })
     }
 }
 
@@ -84,22 +93,26 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(&self) -> Vec<(Slot, f32)> {
-        let likely = |level| self.links.likely(self.shopper, level, self.catalog);
+    fn run(&self, effort: Effort) -> Result<Vec<(Slot, f32)>, QueryError> {
+        let likely = |level| self.links.likely(self.shopper, level, self.catalog, effort);
         let deepest = DEPTHS.len() - 1;
         // Only repeat purchases come out of a shallow search.
         let first = if self.new_only || self.shopper.profile.range() < self.k { deepest } else { 0 };
-        if let Some(full) = (first..deepest)
-            .map(|level| self.choose(likely(level).iter().copied()))
-            .find(|chosen| chosen.len() == self.k)
-        {
-            return full;
+        for level in first..deepest {
+            let chosen = self.choose(likely(level)?.iter().copied());
+            if chosen.len() == self.k {
+                return Ok(chosen);
+            }
         }
-        let mut allowed = likely(deepest).iter().filter(|&&(slot, _)| self.is_wanted(slot) && self.filter.allows(slot));
-        let retrieved = if allowed.nth(MIN_RETRIEVED).is_some() { likely(deepest) } else { &[] };
-        let may_go_on = retrieved.last().is_none_or(|&(_, least)| self.filter.allows_score(least));
-        let rest = may_go_on.then_some(retrieved).into_iter().flat_map(|seen| self.all_but(seen));
-        self.choose(retrieved.iter().copied().chain(rest))
+        let likely = likely(deepest)?;
+        let mut allowed = likely.iter().filter(|&&(slot, _)| self.is_wanted(slot) && self.filter.allows(slot));
+        let retrieved = if allowed.nth(MIN_RETRIEVED).is_some() { likely } else { &[] };
+        let chosen = self.choose(retrieved.iter().copied());
+        if chosen.len() == self.k || retrieved.last().is_some_and(|&(_, least)| !self.filter.allows_score(least)) {
+            return Ok(chosen);
+        }
+        effort.allow_work()?;
+        Ok(self.choose(retrieved.iter().copied().chain(self.all_but(retrieved))))
     }
 
     fn is_wanted(&self, slot: Slot) -> bool {

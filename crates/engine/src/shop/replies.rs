@@ -5,6 +5,7 @@ use compact_str::CompactString;
 use quick_cache::{Weighter, sync::Cache};
 
 use super::{Shop, Substitute, SubstituteQuery};
+use crate::prefetch::prefetch;
 
 const CACHE_BYTES: u64 = 256 << 20;
 const USUAL_REPLY_BYTES: u64 = 2048;
@@ -59,6 +60,7 @@ impl Shop {
     pub fn kept_reply(&self, request: &str) -> Option<KeptReply> {
         let live = self.substitutes.as_ref()?;
         let entry = live.replies.0.get(request).filter(|entry| entry.edits == self.edits(entry.store_id.as_deref()))?;
+        prefetch(&*entry.reply.body);
         live.count_lookup();
         Some(entry.reply)
     }

@@ -6,7 +6,7 @@ use foldhash::{HashSet, HashSetExt};
 use standin_core::{Product, input::Rule};
 
 use super::{
-    QueryError, Shop, SubstituteQuery,
+    Effort, QueryError, Shop, SubstituteQuery,
     catalog::{Catalog, Slot},
     filter::Filter,
 };
@@ -31,16 +31,22 @@ pub struct Substitute<'a> {
 }
 
 impl Shop {
-    pub fn substitutes(&self, id: &str, query: &SubstituteQuery) -> Result<Vec<Substitute<'_>>, QueryError> {
+    pub fn substitutes(
+        &self,
+        id: &str,
+        query: &SubstituteQuery,
+        effort: Effort,
+    ) -> Result<Vec<Substitute<'_>>, QueryError> {
         let live = self.live_substitutes()?;
         let original = self.resolve(id)?;
         let filter = Filter::new(self, query, Some(original))?;
 
-        let lists = live.lists(&self.catalog, original);
+        effort.allow_list_of(query.k)?;
+        let lists = live.lists(&self.catalog, original, effort)?;
         if query.store_id.is_some() {
             lists.prefetch();
         }
-        let personal = self.reordered_for(query.user_id.as_deref(), &lists.ranked);
+        let personal = self.reordered_for(query.user_id.as_deref(), &lists.ranked, effort)?;
         let certain = |reason| move |product| Ranked { product, score: 1.0, reason };
         let pins = self.ruled(original, Rule::Pin).map(certain(Reason::Pinned));
         let variants = self.catalog.variants(original).iter().copied().map(certain(Reason::Variant));
@@ -60,31 +66,38 @@ impl Shop {
         let half = lists.ranked.last().map_or(0.0, |last| last.score.min(MAX_FALLBACK_SCORE)) / 2.0;
         let fallback = |product, share: f32| Ranked { product, score: share * half, reason: Reason::Fallback };
         if chosen.has_room_for(2.0 * half) {
-            let nearby = live.nearby(&lists, original).iter().zip(1..).filter(|&(&slot, _)| in_stock(slot));
+            let nearby = live.nearby(&lists, original, effort)?.iter().zip(1..).filter(|&(&slot, _)| in_stock(slot));
             chosen.fill(nearby.map(|(&slot, rank)| fallback(slot, 1.0 + 1.0 / rank as f32)));
         }
         if chosen.has_room_for(half) {
+            effort.allow_work()?;
             let affinity = live.affinity_to(original);
             let rest = chosen.filter.all_allowed().map(|slot| (slot, affinity(slot))).collect();
             chosen.fill(self.catalog.in_order(rest).map(|(slot, affinity)| fallback(slot, affinity)));
         }
+        live.count_lookup();
         Ok(chosen.entries.iter().map(|&entry| self.describe(original, entry, &chosen.filter)).collect())
     }
 
     /// Only the confident entries change places, so a shopper's habits never lift a product that is no substitute.
-    fn reordered_for<'a>(&self, user_id: Option<&str>, ranked: &'a [Ranked]) -> Cow<'a, [Ranked]> {
+    fn reordered_for<'a>(
+        &self,
+        user_id: Option<&str>,
+        ranked: &'a [Ranked],
+        effort: Effort,
+    ) -> Result<Cow<'a, [Ranked]>, QueryError> {
         let shopper = user_id.map(|user_id| self.secret.key(user_id));
         let known = shopper.and_then(|shopper| Some((shopper, self.histories.get(&shopper)?, self.links.as_ref()?)));
-        let Some((shopper, history, links)) = known else { return ranked.into() };
+        let Some((shopper, history, links)) = known else { return Ok(ranked.into()) };
         let (close, rest) = ranked.split_at(ranked.partition_point(|entry| entry.score >= CONFIDENT_FROM));
         let slots: Vec<Slot> = close.iter().map(|entry| entry.product).collect();
-        let chances = links.probabilities(&links.shopper(Some((shopper, history))), &slots);
+        let chances = links.probabilities(&*links.shopper(Some((shopper, history)), effort)?, &slots);
         let lifted = |(entry, chance): (&Ranked, f32)| {
             (*entry, entry.score + MAX_PERSONAL_LIFT * chance / (chance + HALF_LIFT_PROBABILITY))
         };
         let mut close: Vec<_> = close.iter().zip(chances).map(lifted).collect();
         close.sort_by(|a, b| b.1.total_cmp(&a.1));
-        close.into_iter().map(|(entry, _)| entry).chain(rest.iter().copied()).collect()
+        Ok(close.into_iter().map(|(entry, _)| entry).chain(rest.iter().copied()).collect())
     }
 
     fn describe(&self, original: Slot, entry: Ranked, filter: &Filter) -> Substitute<'_> {

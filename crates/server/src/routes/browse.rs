@@ -55,7 +55,7 @@ struct RuleView<'a> {
 #[utoipa::path(get, path = "/products", params(SearchQuery),
     responses((status = OK, description = "The products found", body = ProductsReply)))]
 pub async fn products(State(replica): Shared, Params(query): Params<SearchQuery>) -> Reply {
-    let search = replica.compute(move |replica| {
+    let search = replica.compute_at_length(move |replica| {
         let shop = replica.shop.read();
         let found = shop.search(&query.q, query.store_id, SEARCH_RESULTS)?.into_iter();
         let products = found

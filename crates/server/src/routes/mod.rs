@@ -5,22 +5,19 @@ mod explorer;
 mod openapi;
 mod scores;
 mod status;
-mod substitutes;
+pub mod substitutes;
 mod writes;
 
-use std::{convert::Infallible, future::ready, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    body::Body,
     extract::{Request, State},
     handler::Handler,
     http::{HeaderValue, Method, header},
     response::Response,
     routing::{MethodFilter, on},
 };
-use hyper::{body::Incoming, service::Service as _};
-use hyper_util::service::TowerToHyperService;
 use serde::Serialize;
 use standin_core::Product;
 use tower_http::cors::CorsLayer;
@@ -36,43 +33,14 @@ use crate::{
 type Shared = State<Arc<Replica>>;
 type Reply = Result<Response, ApiError>;
 
-const ONE_SUBSTITUTE_LIST: &str = "/substitutes/{*id}";
-
-pub struct Service {
-    router: TowerToHyperService<Router>,
-    replica: Arc<Replica>,
-    /// Lets kept replies skip the router, which costs more than finding them does. Those for widgets need its layer.
-    shortcut: Option<Arc<Guard>>,
-}
-
-impl Service {
-    pub fn new(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Self {
-        Self {
-            router: TowerToHyperService::new(router(replica, widget_origins)),
-            replica: replica.clone(),
-            shortcut: widget_origins.is_empty().then(|| Guard::new(replica, ONE_SUBSTITUTE_LIST, Public)),
-        }
-    }
-
-    pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
-        if let Some(guard) = self.shortcut.as_ref().filter(|_| request.method() == Method::GET)
-            && let Some(reply) = substitutes::kept(&self.replica, request.uri())
-        {
-            let give = |_| ready(substitutes::give(&self.replica, reply));
-            return Ok(guard.answer(request.map(|_| Body::empty()), give).await);
-        }
-        self.router.call(request).await
-    }
-}
-
-fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router {
+pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router {
     let [get, post, delete] = [MethodFilter::GET, MethodFilter::POST, MethodFilter::DELETE];
     let routes = Routes { router: Router::new(), replica, widget_origins }
-        .add(get, ONE_SUBSTITUTE_LIST, Public, substitutes::one)
+        .add_quick(get, substitutes::ROUTE, Public, substitutes::one)
         .add(post, "/substitutes", Public, substitutes::batch)
-        .add(get, "/score", Read, scores::one)
+        .add_quick(get, "/score", Read, scores::one)
         .add(post, "/score", Read, scores::batch)
-        .add(get, "/recommendations/{*user_id}", Read, scores::recommendations)
+        .add_quick(get, "/recommendations/{*user_id}", Read, scores::recommendations)
         .add(get, "/products", Read, browse::products)
         .add(get, "/stores", Read, browse::stores)
         .add(get, "/rules", Read, browse::rules)
@@ -88,8 +56,8 @@ fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router {
         .add(get, "/openapi.json", Read, openapi::document)
         .add(get, "/", Open, explorer::page)
         .add(get, "/explorer/{name}", Open, explorer::file)
-        .add(get, "/healthz", Open, status::healthz)
-        .add(get, "/readyz", Open, status::readyz);
+        .add_quick(get, "/healthz", Open, status::healthz)
+        .add_quick(get, "/readyz", Open, status::readyz);
     let unknown = Guard::new(replica, "unknown", Open);
     routes
         .router
@@ -107,6 +75,20 @@ struct Routes<'a> {
 
 impl Routes<'_> {
     fn add<T: 'static>(
+        self,
+        method: MethodFilter,
+        route: &'static str,
+        needs: Access,
+        handler: impl Handler<T, Arc<Replica>>,
+    ) -> Self {
+        let on_a_worker = move |State(replica): Shared, request: Request| async move {
+            replica.workers.run(handler.call(request, replica.clone())).await
+        };
+        self.add_quick(method, route, needs, on_a_worker)
+    }
+
+    /// The handler runs on the connection's thread, so it must hand any real work to the workers.
+    fn add_quick<T: 'static>(
         self,
         method: MethodFilter,
         route: &'static str,

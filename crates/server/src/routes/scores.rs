@@ -5,7 +5,7 @@ use std::slice;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use standin_core::{ModelVersion, model::Task};
-use standin_engine::{Forecast, Prediction, RecommendationQuery, Shop};
+use standin_engine::{Effort, Forecast, Prediction, RecommendationQuery, Shop};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{ProductView, Reply, Shared};
@@ -16,7 +16,7 @@ use crate::{
 };
 
 const MAX_PRODUCT_IDS: usize = 50_000;
-/// A larger batch runs aside.
+/// A larger batch gets a thread of its own.
 const QUICK_PRODUCT_IDS: usize = 2000;
 
 #[derive(Deserialize, IntoParams)]
@@ -85,10 +85,13 @@ struct RecommendationsReply<'a> {
 #[utoipa::path(get, path = "/score", operation_id = "score", params(PairQuery),
     responses((status = OK, description = "The probability", body = ScoreReply)))]
 pub async fn one(State(replica): Shared, Params(query): Params<PairQuery>) -> Reply {
-    let shop = replica.shop.read();
-    let forecast = shop.score(&query.user_id, slice::from_ref(&query.product_id))?;
-    let score = score_view((&query.product_id, &forecast.predictions[0]));
-    Ok(json(&ScoreReply { shopper: shopper_view(&shop, &query.user_id, &forecast)?, score }))
+    let answer = move |replica: &Replica, effort| {
+        let shop = replica.shop.read();
+        let forecast = shop.score(&query.user_id, slice::from_ref(&query.product_id), effort)?;
+        let score = score_view((&query.product_id, &forecast.predictions[0]));
+        Ok(json(&ScoreReply { shopper: shopper_view(&shop, &query.user_id, &forecast)?, score }))
+    };
+    replica.look_up_or_compute(answer).await
 }
 
 /// The same for many products
@@ -98,14 +101,14 @@ pub async fn batch(State(replica): Shared, _: Params<NoParams>, Body(request): B
     let count = request.product_ids.len();
     let answer = move |replica: &Replica| {
         let shop = replica.shop.read();
-        let forecast = shop.score(&request.user_id, &request.product_ids)?;
+        let forecast = shop.score(&request.user_id, &request.product_ids, Effort::Full)?;
         let scores = request.product_ids.iter().zip(&forecast.predictions).map(score_view).collect();
         Ok(json(&ScoresReply { shopper: shopper_view(&shop, &request.user_id, &forecast)?, scores }))
     };
     if count > MAX_PRODUCT_IDS {
         return Err(ApiError::BadRequest(format!("{count} product ids are too many; the limit is {MAX_PRODUCT_IDS}")));
     }
-    if count <= QUICK_PRODUCT_IDS { answer(&replica) } else { replica.compute(answer).await }
+    if count <= QUICK_PRODUCT_IDS { answer(&replica) } else { replica.compute_at_length(answer).await }
 }
 
 /// The products likeliest to be in a shopper's next order
@@ -116,14 +119,20 @@ pub async fn recommendations(
     PathId(user_id): PathId,
     Params(query): Params<RecommendationQuery>,
 ) -> Reply {
-    let shop = replica.shop.read();
-    let forecast = shop.recommendations(&user_id, query)?;
-    let products = forecast.predictions.iter().map(|prediction| RecommendationView {
-        product: ProductView::new(prediction.product, prediction.price),
-        probability: prediction.probability,
-        bought_before: prediction.bought_before,
-    });
-    Ok(json(&RecommendationsReply { shopper: shopper_view(&shop, &user_id, &forecast)?, products: products.collect() }))
+    let answer = move |replica: &Replica, effort| {
+        let shop = replica.shop.read();
+        let forecast = shop.recommendations(&user_id, &query, effort)?;
+        let products = forecast.predictions.iter().map(|prediction| RecommendationView {
+            product: ProductView::new(prediction.product, prediction.price),
+            probability: prediction.probability,
+            bought_before: prediction.bought_before,
+        });
+        Ok(json(&RecommendationsReply {
+            shopper: shopper_view(&shop, &user_id, &forecast)?,
+            products: products.collect(),
+        }))
+    };
+    replica.look_up_or_compute(answer).await
 }
 
 fn shopper_view<'a>(shop: &Shop, user_id: &'a str, forecast: &Forecast) -> Result<ShopperView<'a>, ApiError> {

@@ -4,7 +4,7 @@ use axum::{body::Bytes, extract::State, http::Uri, response::Response};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use standin_core::{ModelVersion, model::Task};
-use standin_engine::{KeptReply, Outcome, QueryError, Shop, SubstituteQuery, substitutes::Reason};
+use standin_engine::{Effort, KeptReply, Outcome, QueryError, Shop, SubstituteQuery, substitutes::Reason};
 use utoipa::ToSchema;
 
 use super::{ProductView, Reply, Shared};
@@ -15,8 +15,9 @@ use crate::{
     replica::Replica,
 };
 
+pub const ROUTE: &str = "/substitutes/{*id}";
 const MAX_QUERIES: usize = 1000;
-/// A larger batch runs aside, and gives the follower a turn after each so many queries.
+/// A larger batch gets a thread of its own, and gives the follower a turn after each so many queries.
 const QUERIES_PER_LOCK: usize = 8;
 
 #[derive(Serialize, ToSchema)]
@@ -79,13 +80,17 @@ pub async fn one(
         return Err(ApiError::BadRequest("bad query: product_id belongs in the path".into()));
     }
     permit(access, &query)?;
-    let shop = replica.shop.read();
-    let (substitutes, outcome) = find(&shop, &id, &query)?;
-    let body = json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes });
-    // A copy, so that the cache holds no spare room.
-    let reply = KeptReply { body: Bytes::copy_from_slice(&body), outcome };
-    request_text(&uri).into_iter().for_each(|request| shop.keep_reply(request, &query, reply.clone()));
-    Ok(give(&replica, reply))
+    let answer = move |replica: &Replica, effort| {
+        let shop = replica.shop.read();
+        let (substitutes, outcome) = find(&shop, &id, &query, effort)?;
+        let body =
+            json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes });
+        // A copy, so that the cache holds no spare room.
+        let reply = KeptReply { body: Bytes::copy_from_slice(&body), outcome };
+        request_text(&uri).into_iter().for_each(|request| shop.keep_reply(request, &query, reply.clone()));
+        Ok(give(replica, reply))
+    };
+    replica.look_up_or_compute(answer).await
 }
 
 fn request_text(uri: &Uri) -> Option<&str> {
@@ -125,7 +130,7 @@ pub async fn batch(
     if queries.len() <= QUERIES_PER_LOCK {
         return answer_all(&replica, &queries);
     }
-    replica.compute(move |replica| answer_all(replica, &queries)).await
+    replica.compute_at_length(move |replica| answer_all(replica, &queries)).await
 }
 
 /// A list that is reordered for a shopper shows what they buy.
@@ -144,7 +149,7 @@ fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> Reply {
         }
         for query in queries[reply.results.len()..].iter().take(QUERIES_PER_LOCK) {
             let product_id = query.product_id.as_deref().unwrap_or_default();
-            let result = match find(&shop, product_id, query) {
+            let result = match find(&shop, product_id, query, Effort::Full) {
                 Ok((substitutes, outcome)) => {
                     replica.metrics.count_answer(outcome);
                     BatchResult::Found { product_id, substitutes }
@@ -168,8 +173,9 @@ fn find<'a>(
     shop: &'a Shop,
     id: &str,
     query: &SubstituteQuery,
+    effort: Effort,
 ) -> Result<(Vec<SubstituteView<'a>>, Outcome), QueryError> {
-    let substitutes = shop.substitutes(id, query)?;
+    let substitutes = shop.substitutes(id, query, effort)?;
     let outcome = Outcome::of(&substitutes, query);
     let views = substitutes.into_iter().map(|found| SubstituteView {
         product: ProductView::new(found.product, found.price),

@@ -1,0 +1,36 @@
+//! The threads that do the work. Those that hold the connections only give what is cached, so that such an answer
+//! never waits behind one that must be computed.
+
+use std::{sync::Arc, thread::available_parallelism};
+
+use tokio::{runtime::Handle, sync::Semaphore};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::error::ApiError;
+
+pub fn cores() -> usize {
+    available_parallelism().map_or(1, usize::from)
+}
+
+pub struct Workers {
+    runtime: Handle,
+    long_jobs: Arc<Semaphore>,
+}
+
+impl Workers {
+    /// The threads of the runtime that calls this.
+    pub fn current() -> Self {
+        Self { runtime: Handle::current(), long_jobs: Semaphore::new(cores()).into() }
+    }
+
+    /// Work that nobody waits for any more is dropped.
+    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Result<T, ApiError> {
+        Ok(AbortOnDropHandle::new(self.runtime.spawn(work)).await?)
+    }
+
+    /// Gives the work a thread of its own, one job a core, so that short work does not wait behind it.
+    pub async fn run_long<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
+        let turn = self.long_jobs.clone().acquire_owned().await;
+        Ok(self.runtime.spawn_blocking(move || (work(), turn).0).await?)
+    }
+}
