@@ -1,6 +1,6 @@
 //! Small numeric kernels. The hot loops are compiled with and without AVX2, and both give the same result.
 
-use std::{borrow::Cow, cmp::Ordering};
+use std::{borrow::Cow, cmp::Ordering, hint::black_box};
 
 use multiversion::multiversion;
 use standin_core::{
@@ -17,7 +17,8 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     for (a, b) in a.iter().zip(b) {
         (0..LANES).for_each(|lane| sums[lane] += a[lane] * b[lane]);
     }
-    let halves: [f32; 8] = std::array::from_fn(|lane| sums[lane] + sums[lane + 8]);
+    // Seen whole, the sums below would lead the compiler to run the loop above two lanes at a time.
+    let halves: [f32; 8] = black_box(std::array::from_fn(|lane| sums[lane] + sums[lane + 8]));
     let quarters: [f32; 4] = std::array::from_fn(|lane| halves[lane] + halves[lane + 4]);
     let rest: f32 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
     (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]) + rest
@@ -74,6 +75,12 @@ pub fn add_scaled(sum: &mut [f32], vector: &[f32], scale: f32) {
 pub fn normalise(vector: &mut [f32]) {
     let length = dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
     vector.iter_mut().for_each(|value| *value /= length);
+}
+
+/// Like `f32::max`, without its costly care for NaN.
+#[inline(always)]
+pub fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
 }
 
 pub fn sigmoid(logit: f32) -> f32 {

@@ -6,7 +6,7 @@ use standin_core::model::ProductTables;
 use super::habits::{Habit, Habits, OWN_FEATURES, SHOPPER_FEATURES, row};
 use crate::{
     Tally,
-    math::{dot, rough_ln, rough_ln_1p},
+    math::{dot, larger, rough_ln, rough_ln_1p},
     prefetch::{ahead, prefetch, prefetch_place},
 };
 
@@ -79,7 +79,11 @@ impl Habits {
             }
             *sum = [lasting, latest];
         }
-        std::array::from_fn(|at| rough_ln_1p(NEIGHBOUR_SCALE * sums[at / 2][at % 2] / self.weights[at % 2].max(1e-9)))
+        let mut features = [0.0; NEIGHBOUR_FEATURES];
+        for (at, feature) in features.iter_mut().enumerate() {
+            *feature = rough_ln_1p(NEIGHBOUR_SCALE * sums[at / 2][at % 2] / self.weights[at % 2].max(1e-9));
+        }
+        features
     }
 
     #[inline(always)]
@@ -87,7 +91,7 @@ impl Habits {
         let (factors, title) = (&tables.factors[product], &tables.titles[product]);
         let mut nearest_title = 0.0f32;
         for other in self.main_products.iter().map(|&other| row(tables, other)).filter(|&other| other != product) {
-            nearest_title = nearest_title.max(dot(&tables.titles[other], title));
+            nearest_title = larger(dot(&tables.titles[other], title), nearest_title);
         }
         [
             // The first few factors hold broad tastes, which are the surest thing known of a short history.

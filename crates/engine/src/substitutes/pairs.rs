@@ -5,12 +5,12 @@ use multiversion::multiversion;
 use super::{
     Evidence,
     features::{PATHS, Row, at, step},
-    walks::{Lanes, scaled_content_weights},
+    walks::Lanes,
 };
 use crate::{
     Tally,
     content::{Comparison, Description},
-    math::{dot, quantised_cosine, rough_ln},
+    math::{dot, larger, quantised_cosine, rough_ln},
     prefetch::{ahead, prefetch, prefetch_place},
 };
 
@@ -87,13 +87,13 @@ impl<'a> Query<'a> {
 
     #[inline(always)]
     fn paths(&self, product: u32) -> [Lanes; step::COUNT] {
-        let Evidence { relations, content, profiles, .. } = self.evidence;
+        let Evidence { relations, .. } = self.evidence;
         let over = |middles: &[u32]| self.sum_of_lanes(middles.iter().map(|&middle| (middle, 1.0)));
         [
             over(relations.known(product)),
             over(relations.only_viewed(product)),
             over(relations.only_bought(product)),
-            self.sum_of_lanes(scaled_content_weights(content, product, profiles.each[product as usize].content_scale)),
+            self.sum_of_lanes(self.evidence.content_weights(product)),
         ]
     }
 
@@ -164,7 +164,7 @@ impl<'a> Query<'a> {
 fn add_shares(rows: &mut [Row], unlinked: usize) {
     let mut maxima = [1e-9f32; at::SHARES];
     for row in &rows[..if unlinked > 0 { unlinked } else { rows.len() }] {
-        maxima.iter_mut().zip(row).for_each(|(most, &value)| *most = value.max(*most));
+        maxima.iter_mut().zip(row).for_each(|(most, &value)| *most = larger(value, *most));
     }
     let scales = maxima.map(f32::recip);
     for row in rows {

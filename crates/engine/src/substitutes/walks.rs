@@ -49,7 +49,7 @@ pub(super) fn content_scale(content: &Content, product: u32) -> f32 {
 }
 
 #[inline]
-pub(super) fn scaled_content_weights(content: &Content, product: u32, scale: f32) -> impl Iterator<Item = (u32, f32)> {
+fn scaled_content_weights(content: &Content, product: u32, scale: f32) -> impl Iterator<Item = (u32, f32)> {
     content.similar[product].iter().map(move |&(other, similarity)| (other, similarity.powi(4) * scale))
 }
 
@@ -58,12 +58,21 @@ pub(super) fn inverse(neighbours: &[u32]) -> f32 {
 }
 
 impl Evidence<'_> {
+    /// [`content_weights`], by the scale that the product's profile holds.
+    #[inline]
+    pub(super) fn content_weights(&self, product: u32) -> impl Iterator<Item = (u32, f32)> {
+        scaled_content_weights(self.content, product, self.profiles.each[product as usize].content_scale)
+    }
+
     /// The two-step lanes are not yet divided by the degree of the product reached.
     pub(super) fn walk(&self, query: u32) -> Tally<Lanes> {
-        let Self { relations, content, .. } = self;
+        let Self { relations, content, profiles, .. } = self;
         let similar = || content.similar[query].iter().map(|neighbour| neighbour.0);
         relations.all(query).iter().copied().chain(similar()).for_each(|middle| prefetch(relations.all(middle)));
-        similar().for_each(|middle| prefetch(&content.similar[middle]));
+        for middle in similar() {
+            prefetch(&content.similar[middle]);
+            prefetch(&profiles.each[middle as usize].content_scale);
+        }
 
         let mut reached = Tally::<Lanes>::new(content.facts.len());
         let mut add = |products: &[u32], lane: usize, weight: f32| {
@@ -89,11 +98,11 @@ impl Evidence<'_> {
         for &middle in relations.all(query) {
             add(relations.all(middle), lane::LINKED_TWICE, inverse(relations.all(middle)));
         }
-        for (middle, weight) in content_weights(content, query) {
+        for (middle, weight) in self.content_weights(query) {
             add(&[middle], lane::SIMILAR, weight);
             add(relations.viewed(middle), lane::SIMILAR_THEN_VIEWED, weight);
             add(relations.only_bought(middle), lane::SIMILAR_THEN_BOUGHT, weight);
-            content_weights(content, middle)
+            self.content_weights(middle)
                 .for_each(|(end, onward)| add(&[end], lane::SIMILAR_TWICE, weight * onward));
         }
         *reached.entry(query) = Lanes::default();
