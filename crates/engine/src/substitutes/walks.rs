@@ -102,8 +102,7 @@ impl Evidence<'_> {
             add(&[middle], lane::SIMILAR, weight);
             add(relations.viewed(middle), lane::SIMILAR_THEN_VIEWED, weight);
             add(relations.only_bought(middle), lane::SIMILAR_THEN_BOUGHT, weight);
-            self.content_weights(middle)
-                .for_each(|(end, onward)| add(&[end], lane::SIMILAR_TWICE, weight * onward));
+            self.content_weights(middle).for_each(|(end, onward)| add(&[end], lane::SIMILAR_TWICE, weight * onward));
         }
         *reached.entry(query) = Lanes::default();
         reached.entries().iter().for_each(|entry| prefetch_place(&relations.0, 3 * entry.0));

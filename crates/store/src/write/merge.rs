@@ -36,11 +36,18 @@ pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
     format!("DELETE FROM staged_{kind} s USING shoppers WHERE shoppers.shopper = s.shopper AND erased")
 }
 
+/// How a table that one import may fill with millions of rows is filled while it is empty. It needs no check for
+/// conflicts, which is a third of the work.
+pub(super) struct FirstLoad {
+    pub table: &'static str,
+    pub insert: String,
+    pub afterwards: Option<&'static str>,
+}
+
 /// A statement that gives the number of records that it stored.
 pub(super) struct Statement {
     pub sql: String,
-    /// The same without a check for conflicts, which is a third of the work, and the table that must be empty for it.
-    pub first_load: Option<(&'static str, String)>,
+    pub first_load: Option<FirstLoad>,
 }
 
 impl From<String> for Statement {
@@ -49,28 +56,47 @@ impl From<String> for Statement {
     }
 }
 
-/// An upsert into a table that one import may fill with millions of rows.
-fn bulk(table: &'static str, upsert: &str, wrap: fn(&str) -> String) -> Statement {
-    let first_load = upsert.split_once("ON CONFLICT").map(|(insert, _)| (table, wrap(insert)));
-    Statement { sql: wrap(upsert), first_load }
-}
-
 fn counted(sql: &str) -> String {
     format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored")
 }
 
+/// `rows` gives the table's first columns, `key` and `fields`. Exports overlap, so most rows are often stored already.
+/// Those are left out before the insert, which would lock each of them.
+fn upsert_differing(table: &str, key: &str, fields: &str, rows: &str) -> String {
+    let of = |row: &str, columns: &str| format!("ROW({row}.{})", columns.replace(", ", &format!(", {row}.")));
+    let [old_key, new_key] = ["old", "new"].map(|row| of(row, key));
+    let [old, new, excluded] = ["old", "new", "excluded"].map(|row| of(row, fields));
+    format!(
+        "INSERT INTO {table} AS old SELECT * FROM ({rows}) new
+         WHERE NOT EXISTS (SELECT FROM {table} old WHERE {old_key} = {new_key} AND {old} IS NOT DISTINCT FROM {new})
+         ORDER BY {key}
+         ON CONFLICT ({key}) DO UPDATE SET ({fields}) = {excluded} WHERE {old} IS DISTINCT FROM {excluded}"
+    )
+}
+
 pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> {
+    let first_load =
+        |table, rows, afterwards| Some(FirstLoad { table, insert: format!("INSERT INTO {table} {rows}"), afterwards });
     match kind {
         RecordKind::Products => [counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
             .map(Into::into)
             .into(),
         RecordKind::Events => {
-            let returns = has_returns.then(|| touching_shoppers(RETURNS).into());
-            [bulk("events", EVENTS, touching_shoppers)].into_iter().chain(returns).collect()
+            let events = Statement {
+                sql: touching_shoppers(&upsert_differing("events", "identity", EVENT_FIELDS, EVENTS)),
+                first_load: first_load("events", EVENTS, Some(TOUCH_STAGED_SHOPPERS)),
+            };
+            [events].into_iter().chain(has_returns.then(|| touching_shoppers(RETURNS).into())).collect()
         }
-        RecordKind::Edges => vec![bulk("edges", EDGES, counted)],
+        RecordKind::Edges => vec![Statement {
+            sql: counted(&upsert_differing("edges", "type, source, target", "weight", EDGES)),
+            first_load: first_load("edges", EDGES, None),
+        }],
         RecordKind::Substitutes => vec![counted(SUBSTITUTES).into()],
-        RecordKind::Stock => vec![bulk("stock", STOCK, counted)],
+        RecordKind::Stock => vec![Statement {
+            sql: counted(&format!("INSERT INTO stock AS old {STOCK} {STOCK_CONFLICT}")),
+            first_load: first_load("stock", STOCK, None),
+        }],
         RecordKind::Feedback => vec![counted(FEEDBACK).into()],
         RecordKind::Rules => vec![counted(RULES).into()],
     }
@@ -114,21 +140,18 @@ const DROP_OUTDATED_PRICES: &str = "
           AND authority = 'catalog' AND patch::jsonb ? 'price'
     ) SELECT 0::bigint";
 
+const EVENT_FIELDS: &str = "shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity";
+
 /// Lines with one identity add up within a file, and the last file wins.
 const EVENTS: &str = "
-    INSERT INTO events AS old
     SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
-           sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW)
+           sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW) AS quantity
     FROM (SELECT * FROM staged_events WHERE NOT is_return ORDER BY identity, file DESC, line) sorted_once
-    ORDER BY identity, file DESC, line
-    ON CONFLICT (identity) DO UPDATE
-    SET (shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity) =
-        (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,
-         excluded.order_number, excluded.occurred_at, excluded.quantity)
-    WHERE (old.shopper, old.product_id, old.kind, old.order_id, old.session_id, old.order_number, old.occurred_at,
-           old.quantity) IS DISTINCT FROM
-          (excluded.shopper, excluded.product_id, excluded.kind, excluded.order_id, excluded.session_id,
-           excluded.order_number, excluded.occurred_at, excluded.quantity)";
+    ORDER BY identity, file DESC, line";
+
+const TOUCH_STAGED_SHOPPERS: &str = "
+    UPDATE shoppers SET write_id = txid_current()
+    WHERE write_id <> txid_current() AND shopper IN (SELECT shopper FROM staged_events)";
 
 /// What was returned only grows, so an older export that is imported later cannot undo a cancellation.
 const RETURNS: &str = "
@@ -155,22 +178,21 @@ fn touching_shoppers(store_events: &str) -> String {
 }
 
 const EDGES: &str = "
-    INSERT INTO edges AS old
     SELECT DISTINCT ON (type, source, target) type, source, target, weight FROM staged_edges
-    ORDER BY type, source, target, line DESC
-    ON CONFLICT (type, source, target) DO UPDATE SET weight = excluded.weight WHERE old.weight <> excluded.weight";
+    ORDER BY type, source, target, line DESC";
 
 const SUBSTITUTES: &str = "
     INSERT INTO substitutes SELECT DISTINCT product_id, substitute_id FROM staged_substitutes ORDER BY 1, 2
     ON CONFLICT DO NOTHING";
 
-/// The newest update wins. One that only confirms the stored state moves its date, and is no news to replicas.
 const STOCK: &str = "
-    INSERT INTO stock AS old (store_id, product_id, in_stock, price, updated_at)
     SELECT store_id, product_id, (array_agg(in_stock))[1], (array_agg(price) FILTER (WHERE price IS NOT NULL))[1],
            max(updated_at)
     FROM (SELECT * FROM staged_stock ORDER BY store_id, product_id, updated_at DESC, line DESC) newest_first
-    GROUP BY 1, 2 ORDER BY 1, 2
+    GROUP BY 1, 2 ORDER BY 1, 2";
+
+/// The newest update wins. One that only confirms the stored state moves its date, and is no news to replicas.
+const STOCK_CONFLICT: &str = "
     ON CONFLICT (store_id, product_id) DO UPDATE
     SET in_stock = excluded.in_stock, price = coalesce(excluded.price, old.price), updated_at = excluded.updated_at,
         write_id = CASE WHEN (old.in_stock, old.price) IS DISTINCT FROM (excluded.in_stock, coalesce(excluded.price, old.price))

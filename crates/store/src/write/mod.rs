@@ -7,9 +7,9 @@ mod stage;
 use std::collections::{BTreeMap, btree_map::Entry};
 
 pub(crate) use copy::CopyRows;
-use merge::Statement;
+use merge::{FirstLoad, Statement};
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres, Row, Transaction};
+use sqlx::{AssertSqlSafe, Connection, Postgres, Row, Transaction};
 use standin_core::{
     Revision, ShopperSecret,
     input::{Authority, Record, RecordKind},
@@ -124,21 +124,25 @@ impl Write {
     }
 
     async fn merge(&mut self, Statement { sql, first_load }: Statement) -> Result<u64, StoreError> {
-        if let Some((table, insert)) = first_load
+        if let Some(FirstLoad { table, insert, afterwards }) = first_load
             && self.is_empty(table).await?
         {
             let mut attempt = self.transaction.begin().await?;
-            match count(&mut attempt, insert).await {
+            match sqlx::raw_sql(AssertSqlSafe(insert)).execute(&mut *attempt).await {
                 // Another writer has got in first.
                 Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => attempt.rollback().await?,
                 outcome => {
-                    let stored = outcome?;
+                    let stored = outcome?.rows_affected();
                     attempt.commit().await?;
+                    if let Some(sql) = afterwards {
+                        self.execute(sql.into()).await?;
+                    }
                     return Ok(stored);
                 }
             }
         }
-        Ok(count(&mut self.transaction, sql).await?)
+        let row = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(&mut *self.transaction).await?;
+        Ok(row.try_get::<i64, _>(0)? as u64)
     }
 
     async fn is_empty(&mut self, table: &str) -> Result<bool, StoreError> {
@@ -157,8 +161,4 @@ impl Write {
     async fn execute(&mut self, sql: String) -> Result<u64, StoreError> {
         Ok(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *self.transaction).await?.rows_affected())
     }
-}
-
-async fn count(connection: &mut PgConnection, sql: String) -> sqlx::Result<u64> {
-    Ok(sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(connection).await?.try_get::<i64, _>(0)? as u64)
 }
