@@ -27,12 +27,6 @@ class Answers:
     latency: Latency
 
 
-@dataclass(frozen=True)
-class Steady:
-    per_cpu_second: float
-    at_half_rate: Latency
-
-
 class Load(ABC):
     server_pid: int
 
@@ -40,10 +34,11 @@ class Load(ABC):
     def drive(self, seconds: int, per_second: float | None = None) -> Answers:
         """As fast as the server answers, or else at the given rate. Latency counts from the sending."""
 
-    def steady(self, seconds: int) -> Steady:
-        self.drive(1)
-        top, per_cpu_second = self._metered(lambda: self.drive(seconds))
-        return Steady(per_cpu_second, self.drive(seconds, top.latency.per_second / 2).latency)
+    def per_cpu_second(self, seconds: int) -> float:
+        return self._metered(lambda: self.drive(seconds))[1]
+
+    def at_half_rate(self, seconds: int) -> Latency:
+        return self.drive(seconds, self.drive(seconds).latency.per_second / 2).latency
 
     def _metered(self, work: Callable[[], Answers]) -> tuple[Answers, float]:
         before = self._settled_cpu_seconds()

@@ -1,5 +1,6 @@
 """Runs programs, and reads what they cost."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,17 +61,23 @@ def python(script: Path, *arguments: object, env: Mapping[str, str] | None = Non
     return run(sys.executable, "-B", script, *arguments, env=env)
 
 
+def own_cpu_seconds(pid: int) -> float:
+    """/proc counts in ticks of 10 ms, which are too coarse for a short pass."""
+    clock = ctypes.c_int()
+    if code := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(code, os.strerror(code))
+    return time.clock_gettime(clock.value)
+
+
 def cpu_seconds(pid: int) -> float:
     """User and system time of a process and of its children, running or ended."""
-    ticks = 0
+    seconds = 0.0
     for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            after_name = stat.read_text().rpartition(")")[2].split()
-        except OSError:  # it ended meanwhile
-            continue
-        if pid in (int(stat.parent.name), int(after_name[1])):
-            ticks += sum(map(int, after_name[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+        with suppress(OSError):  # it ended meanwhile
+            process, after_name = int(stat.parent.name), stat.read_text().rpartition(")")[2].split()
+            if pid in (process, int(after_name[1])):
+                seconds += own_cpu_seconds(process) + sum(map(int, after_name[13:15])) / os.sysconf("SC_CLK_TCK")
+    return seconds
 
 
 def peak_bytes(pid: int) -> int:

@@ -71,7 +71,8 @@ def measure(bench: Workbench, row: Row) -> Comparison | None:
         return None
     verdict = " (answers fall short)" if not result.good_enough else " (short)" if result.ratio < row.must_reach else ""
     figures = (f"{number(value)} {result.unit}" for value in (result.ours, result.peer))
-    print_row(work, *figures, f"{result.ratio:.2f}x{verdict}", *targets)
+    spread = f" ({min(result.turns):.2f} to {max(result.turns):.2f})" if result.turns else ""
+    print_row(work, *figures, f"{result.ratio:.2f}x{spread}{verdict}", *targets)
     return result
 
 

@@ -1,15 +1,16 @@
 """The rows that load the HTTP service."""
 
 import random
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from statistics import fmean, harmonic_mean
+from statistics import fmean, median
 from urllib.parse import quote
 
 import csv_files
 import peers
-from load import UNIT, HttpLoad, Steady
+from load import UNIT, HttpLoad, Load
 from pgvector_peer import Pgvector
 from postgres import Database
 from service import Service, listening
@@ -19,6 +20,8 @@ from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, Workbench
 STORE = "tenth"
 MAX_IDS_PER_SCORE = 50_000
 MIN_SHARE_FOUND = 0.98
+# A shared machine's speed drifts, so both sides take several short turns, and the medians are compared.
+TURNS = 9
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Shop:
 
 
 def load_seconds(bench: Workbench) -> int:
-    return bench.size(5, smoke=1)
+    return bench.size(2, smoke=1)
 
 
 def open_shop(bench: Workbench, name: str, products: Path, events: Path, *more: Path) -> Shop:
@@ -56,6 +59,19 @@ def sample_shop(bench: Workbench, task: str) -> Shop:
     return shop
 
 
+def in_turns(bench: Workbench, ours: Callable[[], float], peer: Callable[[], float]) -> Comparison:
+    turns = [(ours(), peer()) for _ in range(bench.size(TURNS, smoke=1))]
+    our_rates, peer_rates = zip(*turns, strict=True)
+    return Comparison(median(our_rates), median(peer_rates), UNIT, turns=[own / other for own, other in turns])
+
+
+def compare(bench: Workbench, name: str, ours: Load, peer_name: str, peer: Load, *notes: str) -> Comparison:
+    seconds = load_seconds(bench)
+    latencies = {name: ours.at_half_rate(seconds), peer_name: peer.at_half_rate(seconds)}
+    rates = in_turns(bench, lambda: ours.per_cpu_second(seconds), lambda: peer.per_cpu_second(seconds))
+    return replace(rates, notes=list(notes), latencies=latencies)
+
+
 def substitute_load(bench: Workbench, service: Service, in_store: bool = False) -> HttpLoad:
     filters = f"&store_id={STORE}" if in_store else ""
     return HttpLoad(
@@ -63,22 +79,25 @@ def substitute_load(bench: Workbench, service: Service, in_store: bool = False) 
     )
 
 
+@dataclass(frozen=True)
+class Warm:
+    """A replica that has been asked for every id, and the rates that say what its caches are worth."""
+
+    load: HttpLoad
+    first_time: float
+    after_a_write: float
+
+
 @cache
-def replica(bench: Workbench, _in_store: bool) -> Service:
+def warm_replica(bench: Workbench, in_store: bool) -> Warm:
     """One for each kind of request, so that neither warms the cache for the other."""
-    return bench.enter_context(sample_shop(bench, "substitutes").database.serve("substitutes"))
-
-
-@cache
-def first_pass(bench: Workbench, in_store: bool) -> float:
-    return substitute_load(bench, replica(bench, in_store), in_store).each_once()
-
-
-@cache
-def our_substitutes(bench: Workbench, in_store: bool) -> Steady:
-    """Once every id has been asked for."""
-    first_pass(bench, in_store)
-    return substitute_load(bench, replica(bench, in_store), in_store).steady(load_seconds(bench))
+    service = bench.enter_context(sample_shop(bench, "substitutes").database.serve("substitutes"))
+    load = substitute_load(bench, service, in_store)
+    first_time = load.each_once()
+    # Any rule outdates every kept reply, and leaves the ranked lists.
+    for rule in ("block", "none"):
+        service.call("/rules", [{"product_id": "unlisted", "substitute_id": "unlisted too", "rule": rule}])
+    return Warm(load, first_time, load.each_once())
 
 
 @cache
@@ -88,43 +107,43 @@ def pgvector(bench: Workbench) -> Pgvector:
 
 
 @cache
-def pgvector_substitutes(bench: Workbench, in_store: bool) -> Steady:
-    return pgvector(bench).load(in_store).steady(load_seconds(bench))
-
-
-@cache
-def constant(bench: Workbench) -> Steady:
-    with listening([bench.options.bin / "examples/constant"], lambda service: service.call("/")) as service:
-        return substitute_load(bench, service).steady(load_seconds(bench))
-
-
-def compare(name: str, ours: Steady, peer_name: str, peer: Steady, *notes: str) -> Comparison:
-    latencies = {name: ours.at_half_rate, peer_name: peer.at_half_rate}
-    return Comparison(ours.per_cpu_second, peer.per_cpu_second, UNIT, list(notes), latencies)
+def constant(bench: Workbench) -> HttpLoad:
+    server = listening([bench.options.bin / "examples/constant"], lambda service: service.call("/"))
+    return substitute_load(bench, bench.enter_context(server))
 
 
 def substitutes(bench: Workbench) -> Comparison:
-    peer, ours = pgvector_substitutes(bench, False), our_substitutes(bench, False)
+    peer, ours = pgvector(bench).load(in_store=False), warm_replica(bench, False)
     query = (
         "SELECT report->>'index_recall' FROM models JOIN active_models a USING (version) WHERE a.task = 'substitutes'"
     )
     recall = float(sample_shop(bench, "substitutes").database.sql(query).output)
-    return compare("`/substitutes`", ours, "pgvector", peer, f"Index recall@10 on the sample shop: {recall:.4f}.")
+    notes = (
+        f"Index recall@10 on the sample shop: {recall:.4f}.",
+        f"`/substitutes` after a write that outdates every reply: {number(ours.after_a_write)} {UNIT}.",
+    )
+    return compare(bench, "`/substitutes`", ours.load, "pgvector", peer, *notes)
 
 
 def substitutes_in_store(bench: Workbench) -> Comparison:
-    peer, ours = pgvector_substitutes(bench, True), our_substitutes(bench, True)
-    note = f"In a store, the first time for each id: {number(first_pass(bench, True))} {UNIT}."
-    return compare("`/substitutes` in a store", ours, "pgvector with iterative scan", peer, note)
+    peer, ours = pgvector(bench).load(in_store=True), warm_replica(bench, True)
+    note = f"In a store: {number(ours.first_time)} {UNIT} the first time, {number(ours.after_a_write)} after a write."
+    return compare(bench, "`/substitutes` in a store", ours.load, "pgvector with iterative scan", peer, note)
 
 
 def first_substitutes(bench: Workbench) -> Comparison:
-    peer = pgvector_substitutes(bench, False)
-    return Comparison(first_pass(bench, False), peer.per_cpu_second, UNIT)
+    peer = pgvector(bench).load(in_store=False)
+    peer.drive(load_seconds(bench))
+    with sample_shop(bench, "substitutes").database.serve("substitutes") as service:
+        paths = substitute_load(bench, service).paths
+        turns = bench.size(TURNS, smoke=1)
+        parts = (HttpLoad(service, paths[turn::turns]) for turn in range(turns))
+        return in_turns(bench, lambda: next(parts).each_once(), lambda: peer.per_cpu_second(load_seconds(bench)))
 
 
 def substitutes_overhead(bench: Workbench) -> Comparison:
-    return compare("`/substitutes`", our_substitutes(bench, False), "axum returning a constant", constant(bench))
+    ours = warm_replica(bench, False).load
+    return compare(bench, "`/substitutes`", ours, "axum returning a constant", constant(bench))
 
 
 def score_overhead(bench: Workbench) -> Comparison:
@@ -133,8 +152,7 @@ def score_overhead(bench: Workbench) -> Comparison:
     with shop.database.serve("links") as service:
         load = HttpLoad(service, paths)
         load.each_once()
-        ours = load.steady(load_seconds(bench))
-    return compare("`/score`", ours, "axum returning a constant", constant(bench))
+        return compare(bench, "`/score`", load, "axum returning a constant", constant(bench))
 
 
 def recommendation_path(shopper: str) -> str:
@@ -165,20 +183,20 @@ def recommendations(bench: Workbench) -> tuple[Comparison, Comparison]:
         with shop.database.serve("links") as service:
             return HttpLoad(service, paths).each_once()
 
-    # One pass over so few shoppers is short for a CPU clock that ticks every 10 ms.
-    first = harmonic_mean(on_fresh_replica() for _ in range(5))
+    def peer() -> float:
+        # One thread, because idle threads that spin would count against the peer's CPU-seconds.
+        return peers.library("recommend", *files, load_seconds(bench), threads=1)
+
+    first = in_turns(bench, on_fresh_replica, peer)
     with shop.database.serve("links") as service:
-        repeated = HttpLoad(service, paths).steady(load_seconds(bench))
+        load = HttpLoad(service, paths)
+        latencies = {"`/recommendations`": load.at_half_rate(load_seconds(bench))}
+        repeated = load.per_cpu_second(load_seconds(bench))
         checked = random.Random(0).sample(shop.shoppers, bench.size(100, smoke=10))
         found = fmean(share_of_top_found(service, shopper, shop.products) for shopper in checked)
-    # One thread, because idle threads that spin would count against the peer's CPU-seconds.
-    peer = peers.library("recommend", *files, load_seconds(bench), threads=1)
     notes = [f"`/recommendations` finds {found:.1%} of the whole-catalog top 10, over {len(checked)} shoppers."]
-    latencies, good_enough = {"`/recommendations`": repeated.at_half_rate}, found >= MIN_SHARE_FOUND
-    return (
-        Comparison(first, peer, UNIT, notes, good_enough=good_enough),
-        Comparison(repeated.per_cpu_second, peer, UNIT, notes, latencies, good_enough),
-    )
+    first = replace(first, notes=notes, good_enough=found >= MIN_SHARE_FOUND)
+    return first, replace(first, ours=repeated, latencies=latencies, turns=[])
 
 
 def first_recommendations(bench: Workbench) -> Comparison:

@@ -19,6 +19,8 @@ class Comparison:
     latencies: dict[str, Latency] = field(default_factory=dict)
     # Speed counts for nothing if the answers miss the row's condition.
     good_enough: bool = True
+    # Where the two sides took turns, the ratio in each.
+    turns: list[float] = field(default_factory=list)
 
     @property
     def ratio(self) -> float:

@@ -103,6 +103,40 @@ fn a_first_load_that_another_writer_overtakes_is_merged_with_it() {
     assert_eq!(site.sql("SELECT string_agg(target || weight, ' ' ORDER BY target) FROM edges"), "b2 c3 y1");
 }
 
+const FIRST_ORDER: &str = "user_id,product_id,order_number\nu,a,1\n";
+
+#[test]
+fn a_first_load_keeps_the_schema_and_waits_for_no_reader() {
+    let site = Site::new();
+    site.ok(&["db", "migrate"]);
+    let indexes = || site.sql("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1");
+    let before = indexes();
+    site.import("events.csv", FIRST_ORDER).says(&["1 events"]);
+    assert_eq!(indexes(), before);
+
+    site.sql("DELETE FROM events");
+    let reader = hold(&site, "SELECT FROM events");
+    site.import("events.csv", FIRST_ORDER).says(&["1 events"]);
+    kill(reader);
+    assert_eq!(indexes(), before);
+}
+
+#[test]
+fn a_first_load_beside_a_serving_model_locks_out_nobody_and_reaches_the_replica() {
+    let site = Site::new();
+    site.import("events.csv", FIRST_ORDER);
+    site.sql("DELETE FROM events");
+    site.publish_sample_models();
+    let service = site.serve();
+    let holder = hold(&site, "SELECT FROM installation FOR UPDATE");
+    let mut import = site.command(&["import", "events.csv"]).stdout(Stdio::null()).spawn().unwrap();
+    wait_for_a_blocked_query(&site);
+    assert_eq!(site.sql("SET lock_timeout = '10s'; SELECT count(*) FROM events"), "0");
+    kill(holder);
+    assert!(import.wait().unwrap().success());
+    eventually("the purchase shows", || service.get("/score?user_id=u&product_id=a").ok()["bought_before"] == true);
+}
+
 #[test]
 fn a_write_that_started_first_and_commits_last_is_not_missed() {
     let site = Site::with_trained_sample();

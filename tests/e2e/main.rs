@@ -8,6 +8,7 @@ mod faults;
 mod file_forms;
 mod filters;
 mod harness;
+mod kept_replies;
 mod kinds_of_shop;
 mod links;
 mod live_writes;

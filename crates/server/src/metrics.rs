@@ -135,10 +135,10 @@ impl State {
         if let Some(time) = progress.stock_updated_at {
             self.gauge("stock_updated_timestamp_seconds", "When the newest change of stock was true", time as f64);
         }
-        if let Some((lookups, misses, newcomers)) = shop.substitute_model().map(|model| model.counts()) {
+        if let Some((hits, misses, newcomers)) = shop.substitute_model().map(|model| model.counts()) {
             let cache =
                 counters(&self.0, "cache_lookups_total", "Lookups of ranked lists in this model's cache", &["result"]);
-            cache.with_label_values(&["hit"]).inc_by(lookups.saturating_sub(misses));
+            cache.with_label_values(&["hit"]).inc_by(hits);
             cache.with_label_values(&["miss"]).inc_by(misses);
             self.gauge("new_products", "Products that are newer than the substitute model", newcomers as f64);
         }

@@ -42,7 +42,7 @@ pub struct LiveSubstitutes {
     generation: u64,
     cache: Cache<(Slot, u64), Arc<Lists>, ListBytes>,
     pub(super) replies: Replies,
-    lookups: AtomicU64,
+    hits: AtomicU64,
     misses: AtomicU64,
 }
 
@@ -77,8 +77,8 @@ impl LiveSubstitutes {
             newcomers.update(slot, product, &finder.model().content);
         }
         let cache = Cache::with_weighter(catalog.len().clamp(1, 200_000), CACHE_BYTES, ListBytes);
-        let (replies, lookups, misses) = (Replies::new(), 0.into(), 0.into());
-        Self { version, finder, binding, newcomers, generation: 0, cache, replies, lookups, misses }
+        let (replies, hits, misses) = (Replies::new(), 0.into(), 0.into());
+        Self { version, finder, binding, newcomers, generation: 0, cache, replies, hits, misses }
     }
 
     pub(super) fn product_changed(&mut self, catalog: &Catalog, slot: Slot, old: &Product) {
@@ -92,24 +92,30 @@ impl LiveSubstitutes {
         self.generation += u64::from(outdates_lists);
     }
 
-    /// Lookups and misses of the cache, and the number of products that are newer than the model.
+    /// Hits and misses of the caches, and the number of products that are newer than the model.
     pub fn counts(&self) -> (u64, u64, usize) {
-        (self.lookups.load(Relaxed), self.misses.load(Relaxed), self.newcomers.len())
+        (self.hits.load(Relaxed), self.misses.load(Relaxed), self.newcomers.len())
     }
 
-    pub(super) fn count_lookup(&self) {
-        self.lookups.fetch_add(1, Relaxed);
+    /// Once for each answer, however many attempts it took.
+    pub(super) fn count_lookup(&self, is_hit: bool) {
+        if is_hit { &self.hits } else { &self.misses }.fetch_add(1, Relaxed);
     }
 
-    pub(super) fn lists(&self, catalog: &Catalog, query: Slot, effort: Effort) -> Result<Arc<Lists>, QueryError> {
+    /// Also says whether they were cached.
+    pub(super) fn lists(
+        &self,
+        catalog: &Catalog,
+        query: Slot,
+        effort: Effort,
+    ) -> Result<(Arc<Lists>, bool), QueryError> {
         if let Some(lists) = self.cache.get(&(query, self.generation)) {
-            return Ok(lists);
+            return Ok((lists, true));
         }
         effort.allow_work()?;
-        self.misses.fetch_add(1, Relaxed);
         let lists = Arc::new(Lists { ranked: self.rank(catalog, query).into(), nearby: OnceLock::new() });
         self.cache.insert((query, self.generation), lists.clone());
-        Ok(lists)
+        Ok((lists, false))
     }
 
     /// The nearest by embedding that the list lacks, nearest first. They spare a small store the scan of its stock.

@@ -61,7 +61,7 @@ impl Shop {
         let live = self.substitutes.as_ref()?;
         let entry = live.replies.0.get(request).filter(|entry| entry.edits == self.edits(entry.store_id.as_deref()))?;
         prefetch(&*entry.reply.body);
-        live.count_lookup();
+        live.count_lookup(true);
         Some(entry.reply)
     }
 

@@ -42,7 +42,7 @@ impl Shop {
         let filter = Filter::new(self, query, Some(original))?;
 
         effort.allow_list_of(query.k)?;
-        let lists = live.lists(&self.catalog, original, effort)?;
+        let (lists, was_cached) = live.lists(&self.catalog, original, effort)?;
         if query.store_id.is_some() {
             lists.prefetch();
         }
@@ -75,7 +75,7 @@ impl Shop {
             let rest = chosen.filter.all_allowed().map(|slot| (slot, affinity(slot))).collect();
             chosen.fill(self.catalog.in_order(rest).map(|(slot, affinity)| fallback(slot, affinity)));
         }
-        live.count_lookup();
+        live.count_lookup(was_cached);
         Ok(chosen.entries.iter().map(|&entry| self.describe(original, entry, &chosen.filter)).collect())
     }
 

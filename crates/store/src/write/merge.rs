@@ -5,6 +5,8 @@
 
 use standin_core::input::RecordKind;
 
+use super::first_load::FirstLoad;
+
 /// Queries for the product ids that staged records name.
 pub(super) fn named_products(kind: RecordKind) -> &'static [&'static str] {
     match kind {
@@ -34,14 +36,6 @@ pub(super) fn lock_shoppers(kind: RecordKind) -> String {
 
 pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
     format!("DELETE FROM staged_{kind} s USING shoppers WHERE shoppers.shopper = s.shopper AND erased")
-}
-
-/// How a table that one import may fill with millions of rows is filled while it is empty. It needs no check for
-/// conflicts, which is a third of the work.
-pub(super) struct FirstLoad {
-    pub table: &'static str,
-    pub insert: String,
-    pub afterwards: Option<&'static str>,
 }
 
 /// A statement that gives the number of records that it stored.
@@ -75,8 +69,6 @@ fn upsert_differing(table: &str, key: &str, fields: &str, rows: &str) -> String 
 }
 
 pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> {
-    let first_load =
-        |table, rows, afterwards| Some(FirstLoad { table, insert: format!("INSERT INTO {table} {rows}"), afterwards });
     match kind {
         RecordKind::Products => [counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
             .map(Into::into)
@@ -84,18 +76,22 @@ pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> 
         RecordKind::Events => {
             let events = Statement {
                 sql: touching_shoppers(&upsert_differing("events", "identity", EVENT_FIELDS, EVENTS)),
-                first_load: first_load("events", EVENTS, Some(TOUCH_STAGED_SHOPPERS)),
+                first_load: Some(FirstLoad {
+                    other_index: Some(("events_shopper_idx", "shopper")),
+                    afterwards: Some(TOUCH_STAGED_SHOPPERS),
+                    ..FirstLoad::new("events", EVENTS)
+                }),
             };
             [events].into_iter().chain(has_returns.then(|| touching_shoppers(RETURNS).into())).collect()
         }
         RecordKind::Edges => vec![Statement {
             sql: counted(&upsert_differing("edges", "type, source, target", "weight", EDGES)),
-            first_load: first_load("edges", EDGES, None),
+            first_load: Some(FirstLoad::new("edges", EDGES)),
         }],
         RecordKind::Substitutes => vec![counted(SUBSTITUTES).into()],
         RecordKind::Stock => vec![Statement {
             sql: counted(&format!("INSERT INTO stock AS old {STOCK} {STOCK_CONFLICT}")),
-            first_load: first_load("stock", STOCK, None),
+            first_load: Some(FirstLoad::new("stock", STOCK)),
         }],
         RecordKind::Feedback => vec![counted(FEEDBACK).into()],
         RecordKind::Rules => vec![counted(RULES).into()],

@@ -1,15 +1,16 @@
 //! One transaction of records, from an import or a request: stage them through COPY, merge them, take a revision.
 
 mod copy;
+mod first_load;
 mod merge;
 mod stage;
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
 pub(crate) use copy::CopyRows;
-use merge::{FirstLoad, Statement};
+use merge::Statement;
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, Connection, Postgres, Row, Transaction};
+use sqlx::{AssertSqlSafe, Postgres, Row, Transaction};
 use standin_core::{
     Revision, ShopperSecret,
     input::{Authority, Record, RecordKind},
@@ -124,29 +125,13 @@ impl Write {
     }
 
     async fn merge(&mut self, Statement { sql, first_load }: Statement) -> Result<u64, StoreError> {
-        if let Some(FirstLoad { table, insert, afterwards }) = first_load
-            && self.is_empty(table).await?
+        if let Some(load) = first_load
+            && let Some(stored) = load.run(&mut self.transaction).await?
         {
-            let mut attempt = self.transaction.begin().await?;
-            match sqlx::raw_sql(AssertSqlSafe(insert)).execute(&mut *attempt).await {
-                // Another writer has got in first.
-                Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => attempt.rollback().await?,
-                outcome => {
-                    let stored = outcome?.rows_affected();
-                    attempt.commit().await?;
-                    if let Some(sql) = afterwards {
-                        self.execute(sql.into()).await?;
-                    }
-                    return Ok(stored);
-                }
-            }
+            return Ok(stored);
         }
         let row = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(&mut *self.transaction).await?;
         Ok(row.try_get::<i64, _>(0)? as u64)
-    }
-
-    async fn is_empty(&mut self, table: &str) -> Result<bool, StoreError> {
-        Ok(self.execute(format!("SELECT FROM {table} LIMIT 1")).await? == 0)
     }
 
     async fn refuse_a_short_catalog(&mut self) -> Result<(), StoreError> {
