@@ -95,6 +95,22 @@ fn overload_and_slow_requests_get_503() {
 }
 
 #[test]
+fn a_burst_of_reads_that_must_be_computed_is_no_overload() {
+    let site = Site::with_trained_sample();
+    let service = site.start(&mut site.command(&["serve", "--max-in-flight", "1"]));
+    let connect = |_| TcpStream::connect(service.url.trim_start_matches("http://")).unwrap();
+    let mut streams: Vec<_> = (0..100).map(connect).collect();
+    for (stream, number) in streams.iter_mut().zip(1..) {
+        let head =
+            format!("GET /substitutes/P{number:08}?k=300 HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n");
+        stream.write_all(head.as_bytes()).unwrap();
+    }
+    for stream in streams {
+        assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.1 200"));
+    }
+}
+
+#[test]
 fn stopping_finishes_the_requests_in_progress() {
     let site = Site::with_trained_sample();
     let mut service = site.serve();

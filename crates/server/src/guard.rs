@@ -50,7 +50,9 @@ impl Guard {
             return Ok(handle(request).await);
         }
         self.replica.gate.access(request.headers())?.require(self.needs)?;
-        let _place = self.replica.in_flight.try_acquire().map_err(|_| ApiError::Overloaded)?;
+        if self.replica.in_flight.available_permits() == 0 {
+            return Err(ApiError::Overloaded);
+        }
         timeout_at(started + self.replica.timeout, handle(request)).await.map_err(|_| ApiError::TimedOut)
     }
 

@@ -54,7 +54,7 @@ impl ExportCommand {
             Self::Substitutes { file, k, store_id } => {
                 let (version, model) = active_model(&store).await?;
                 let mut shop = Shop::default();
-                store.changes(None, |change| shop.apply(change)).await?;
+                store.offer(|change| shop.apply(change)).await?;
                 shop.swap(shop.bind(version, Loaded::new(model, Vec::new())));
                 let query = SubstituteQuery { k: k.into(), store_id, ..SubstituteQuery::default() };
                 let as_json = file.extension().is_some_and(|extension| extension == "jsonl");

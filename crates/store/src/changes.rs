@@ -53,17 +53,18 @@ impl Store {
         }
         let mut changed = Changed { connection: &mut transaction, writes };
 
-        let products = format!("SELECT {PRODUCT_COLUMNS} FROM products");
-        changed
-            .each(&products, "", |row| rows::product(row).map(|product| apply(Change::Product(product.into()))))
-            .await?;
-        let stock_updated_at = changed.stock(&mut apply).await?;
-        changed.rules(&mut apply).await?;
+        let stock_updated_at = changed.offer(&mut apply).await?;
         changed.purchases(&mut apply).await?;
 
         let active = sqlx::query_as("SELECT * FROM active_models ORDER BY task").fetch_all(&mut *transaction).await?;
         let stored = sqlx::query_scalar("SELECT version FROM models ORDER BY 1").fetch_all(&mut *transaction).await?;
         Ok(Head { revision, secret, models: ModelChoice { active, stored }, stock_updated_at })
+    }
+
+    /// Passes on all products, stock and rules, and no purchases.
+    pub async fn offer(&self, mut apply: impl FnMut(Change)) -> Result<(), StoreError> {
+        let mut transaction = self.begin_read().await?;
+        Changed { connection: &mut transaction, writes: None }.offer(&mut apply).await.map(drop)
     }
 }
 
@@ -88,6 +89,15 @@ impl Changed<'_> {
             take(&row)?;
         }
         Ok(())
+    }
+
+    /// Products, stock and rules. Gives the time of the newest stock row.
+    async fn offer(&mut self, apply: &mut impl FnMut(Change)) -> Result<Option<i64>, StoreError> {
+        let select = format!("SELECT {PRODUCT_COLUMNS} FROM products");
+        self.each(&select, "", |row| rows::product(row).map(|product| apply(Change::Product(product.into())))).await?;
+        let stock_updated_at = self.stock(apply).await?;
+        self.rules(apply).await?;
+        Ok(stock_updated_at)
     }
 
     async fn stock(&mut self, apply: &mut impl FnMut(Change)) -> Result<Option<i64>, StoreError> {

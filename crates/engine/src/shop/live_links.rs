@@ -25,9 +25,11 @@ pub struct LiveLinks {
     cache: Cache<ShopperKey, Arc<Shopper>, ShopperBytes>,
 }
 
+type Likely = Box<[(Slot, f32)]>;
+
 pub(super) struct Shopper {
     pub profile: Profile,
-    likely: [OnceLock<Box<[(Slot, f32)]>>; DEPTHS.len()],
+    likely: [OnceLock<Likely>; DEPTHS.len()],
 }
 
 #[derive(Clone)]

@@ -54,8 +54,8 @@ pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router 
         .add(get, "/models", Read, status::models)
         .add(get, "/metrics", Read, status::metrics)
         .add(get, "/openapi.json", Read, openapi::document)
-        .add(get, "/", Open, explorer::page)
-        .add(get, "/explorer/{name}", Open, explorer::file)
+        .add_quick(get, "/", Open, explorer::page)
+        .add_quick(get, "/explorer/{name}", Open, explorer::file)
         .add_quick(get, "/healthz", Open, status::healthz)
         .add_quick(get, "/readyz", Open, status::readyz);
     let unknown = Guard::new(replica, "unknown", Open);
@@ -82,7 +82,13 @@ impl Routes<'_> {
         handler: impl Handler<T, Arc<Replica>>,
     ) -> Self {
         let on_a_worker = move |State(replica): Shared, request: Request| async move {
-            replica.workers.run(handler.call(request, replica.clone())).await
+            let shared = replica.clone();
+            let answer = async move {
+                // Taken only now: a burst of short requests that wait for a core is no overload.
+                let _place = shared.in_flight.try_acquire().map_err(|_| ApiError::Overloaded)?;
+                Reply::Ok(handler.call(request, shared.clone()).await)
+            };
+            replica.workers.run(answer).await?
         };
         self.add_quick(method, route, needs, on_a_worker)
     }
