@@ -38,6 +38,8 @@ class Load(ABC):
         return self._metered(lambda: self.drive(seconds))[1]
 
     def at_half_rate(self, seconds: int) -> Latency:
+        """It starts with a warm-up."""
+        self.drive(seconds)
         return self.drive(seconds, self.drive(seconds).latency.per_second / 2).latency
 
     def _metered(self, work: Callable[[], Answers]) -> tuple[Answers, float]:

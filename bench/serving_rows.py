@@ -20,8 +20,8 @@ from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, Workbench
 STORE = "tenth"
 MAX_IDS_PER_SCORE = 50_000
 MIN_SHARE_FOUND = 0.98
-# A shared machine's speed drifts, so both sides take several short turns, and the medians are compared.
-TURNS = 9
+# A shared machine's speed drifts, so both sides take several turns, and the medians are compared.
+TURNS = 7
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Shop:
 
 
 def load_seconds(bench: Workbench) -> int:
-    return bench.size(2, smoke=1)
+    """Long enough that the start of pgbench's connections costs the peer little."""
+    return bench.size(5, smoke=1)
 
 
 def open_shop(bench: Workbench, name: str, products: Path, events: Path, *more: Path) -> Shop:

@@ -122,19 +122,25 @@ fn a_first_load_keeps_the_schema_and_waits_for_no_reader() {
 }
 
 #[test]
-fn a_first_load_beside_a_serving_model_locks_out_nobody_and_reaches_the_replica() {
-    let site = Site::new();
-    site.import("events.csv", FIRST_ORDER);
-    site.sql("DELETE FROM events");
-    site.publish_sample_models();
-    let service = site.serve();
-    let holder = hold(&site, "SELECT FROM installation FOR UPDATE");
-    let mut import = site.command(&["import", "events.csv"]).stdout(Stdio::null()).spawn().unwrap();
-    wait_for_a_blocked_query(&site);
-    assert_eq!(site.sql("SET lock_timeout = '10s'; SELECT count(*) FROM events"), "0");
-    kill(holder);
-    assert!(import.wait().unwrap().success());
-    eventually("the purchase shows", || service.get("/score?user_id=u&product_id=a").ok()["bought_before"] == true);
+fn a_first_load_locks_out_no_replica_and_reaches_it() {
+    for is_running in [true, false] {
+        let site = Site::new();
+        site.import("events.csv", FIRST_ORDER);
+        site.sql("DELETE FROM events");
+        let running = is_running.then(|| site.serve());
+        if !is_running {
+            site.publish_sample_models();
+        }
+        let holder = hold(&site, "SELECT FROM installation FOR UPDATE");
+        let mut import = site.command(&["import", "events.csv"]).stdout(Stdio::null()).spawn().unwrap();
+        wait_for_a_blocked_query(&site);
+        assert_eq!(site.sql("SET lock_timeout = '10s'; SELECT count(*) FROM events"), "0");
+        let service = running.unwrap_or_else(|| site.serve());
+        assert_eq!(service.metric("standin_shoppers"), 0.0);
+        kill(holder);
+        assert!(import.wait().unwrap().success());
+        eventually("the purchase shows", || service.metric("standin_shoppers") == 1.0);
+    }
 }
 
 #[test]

@@ -1,10 +1,14 @@
-//! axum answering every request with a constant: the ceiling that the benchmark compares the service with.
+//! axum answering every request with a constant, on as many threads as the service has: a baseline for benchmarks.
 
 use axum::{Router, http::header::CONTENT_TYPE, routing::get};
+use standin_server::connection_runtime;
+use tokio::net::TcpListener;
 
-#[tokio::main]
-async fn main() -> std::io::Result<()> {
+fn main() -> std::io::Result<()> {
     let address = std::env::args().nth(1).unwrap_or("127.0.0.1:9000".into());
     let router = Router::new().fallback(get(async || ([(CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#)));
-    axum::serve(tokio::net::TcpListener::bind(address).await?, router).await
+    connection_runtime()?.block_on(async {
+        let listener = TcpListener::bind(address).await?;
+        tokio::spawn(axum::serve(listener, router).into_future()).await?
+    })
 }

@@ -32,7 +32,7 @@ pub struct Follower {
 impl Follower {
     /// Reads the whole shop and its active models.
     pub async fn start(replica: Arc<Replica>) -> Result<Self, StoreError> {
-        let store = replica.store.with_own_connections();
+        let store = replica.store.for_follower();
         let (models, loading, refused) = Default::default();
         let mut follower = Self { replica, store, revision: None, models, loading, refused };
         follower.poll().await?;

@@ -15,3 +15,4 @@ mod workers;
 
 pub use listen::{Server, StartError};
 pub use options::ServeOptions;
+pub use workers::connection_runtime;

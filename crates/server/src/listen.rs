@@ -12,11 +12,11 @@ use standin_engine::Effort;
 use standin_store::{Store, StoreError};
 use tokio::{
     net::TcpListener,
-    runtime::{Builder, Handle},
+    runtime::Handle,
     signal::unix::{Signal, SignalKind, signal},
 };
 
-use crate::{ServeOptions, follower::Follower, replica::Replica, service::Service, workers::cores};
+use crate::{ServeOptions, follower::Follower, replica::Replica, service::Service, workers::connection_runtime};
 
 /// Longer than the usual load balancer's 60 s, so that it is never the service that closes a connection in use.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -87,10 +87,7 @@ impl Server {
 
     /// Serves until SIGTERM or Ctrl-C, then finishes the requests in progress.
     pub async fn run(self) -> io::Result<()> {
-        // A thread answers tens of thousands of requests a second, and waking a second one for them only costs time.
-        let threads = cores().div_ceil(2);
-        let runtime =
-            Builder::new_multi_thread().worker_threads(threads).thread_name("connections").enable_all().build()?;
+        let runtime = connection_runtime()?;
         let outcome = runtime.spawn(self.accept()).await;
         runtime.shutdown_background();
         outcome?

@@ -54,18 +54,17 @@ impl Replica {
         self.progress.subscribe().wait_for(|progress| progress.revision >= revision).await.ok();
     }
 
-    /// Answers on this thread if the caches suffice, and otherwise on a worker.
+    /// Answers on this thread if the caches suffice and the follower is not writing, and otherwise on a worker.
     pub async fn look_up_or_compute<T: Send + 'static>(
         self: Arc<Self>,
-        answer: impl Fn(&Self, Effort) -> Result<T, ApiError> + Send + 'static,
+        answer: impl Fn(&Self, &Shop, Effort) -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        match answer(&self, Effort::Lookup) {
-            Err(ApiError::Query(QueryError::NotAtHand)) => {
-                let replica = self.clone();
-                self.workers.run(async move { answer(&replica, Effort::Full) }).await?
-            }
-            outcome => outcome,
+        match self.shop.try_read().map(|shop| answer(&self, &shop, Effort::Lookup)) {
+            None | Some(Err(ApiError::Query(QueryError::NotAtHand))) => {}
+            Some(outcome) => return outcome,
         }
+        let replica = self.clone();
+        self.workers.run(async move { answer(&replica, &replica.shop.read(), Effort::Full) }).await?
     }
 
     /// For work that may take more than a few milliseconds.

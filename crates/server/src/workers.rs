@@ -1,15 +1,23 @@
 //! The threads that do the work. Those that hold the connections only give what is cached, so that such an answer
 //! never waits behind one that must be computed.
 
-use std::{sync::Arc, thread::available_parallelism};
+use std::{io, sync::Arc, thread::available_parallelism};
 
-use tokio::{runtime::Handle, sync::Semaphore};
+use tokio::{
+    runtime::{Builder, Handle, Runtime},
+    sync::Semaphore,
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::error::ApiError;
 
-pub fn cores() -> usize {
+fn cores() -> usize {
     available_parallelism().map_or(1, usize::from)
+}
+
+/// One thread answers tens of thousands of requests a second, and waking more than they need only costs time.
+pub fn connection_runtime() -> io::Result<Runtime> {
+    Builder::new_multi_thread().worker_threads(cores().div_ceil(2)).thread_name("connections").enable_all().build()
 }
 
 pub struct Workers {

@@ -93,7 +93,8 @@ async fn execute(Cli { command, context }: Cli) -> Result<()> {
 
 fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
-    let runtime = tokio::runtime::Runtime::new()?;
+    // A service's tasks can each take milliseconds, and the database must be heard between any two of them.
+    let runtime = tokio::runtime::Builder::new_multi_thread().event_interval(1).enable_all().build()?;
     if let Err(error) = runtime.block_on(execute(cli)) {
         eprintln!("error: {error:#}");
         std::process::exit(1);

@@ -16,6 +16,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Short, so that a write gets its 503 soon when the database is away.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 const UNDEFINED_TABLE: &str = "42P01";
+/// Tells an import that a replica is running.
+pub(crate) const FOLLOWER_NAME: &str = "standin replica";
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Database")]
@@ -87,9 +89,9 @@ impl Store {
         Ok(Self { pool: PgPoolOptions::new().acquire_timeout(ACQUIRE_TIMEOUT).connect_lazy_with(address) })
     }
 
-    /// The same database through connections of its own, so that busy writers cannot starve its user.
-    pub fn with_own_connections(&self) -> Self {
-        let address = self.pool.connect_options().as_ref().clone();
+    /// The same database through connections of its own, so that busy writers cannot starve a replica's follower.
+    pub fn for_follower(&self) -> Self {
+        let address = self.pool.connect_options().as_ref().clone().application_name(FOLLOWER_NAME);
         Self { pool: self.pool.options().clone().connect_lazy_with(address) }
     }
 

@@ -85,11 +85,10 @@ struct RecommendationsReply<'a> {
 #[utoipa::path(get, path = "/score", operation_id = "score", params(PairQuery),
     responses((status = OK, description = "The probability", body = ScoreReply)))]
 pub async fn one(State(replica): Shared, Params(query): Params<PairQuery>) -> Reply {
-    let answer = move |replica: &Replica, effort| {
-        let shop = replica.shop.read();
+    let answer = move |_: &Replica, shop: &Shop, effort| {
         let forecast = shop.score(&query.user_id, slice::from_ref(&query.product_id), effort)?;
         let score = score_view((&query.product_id, &forecast.predictions[0]));
-        Ok(json(&ScoreReply { shopper: shopper_view(&shop, &query.user_id, &forecast)?, score }))
+        Ok(json(&ScoreReply { shopper: shopper_view(shop, &query.user_id, &forecast)?, score }))
     };
     replica.look_up_or_compute(answer).await
 }
@@ -119,8 +118,7 @@ pub async fn recommendations(
     PathId(user_id): PathId,
     Params(query): Params<RecommendationQuery>,
 ) -> Reply {
-    let answer = move |replica: &Replica, effort| {
-        let shop = replica.shop.read();
+    let answer = move |_: &Replica, shop: &Shop, effort| {
         let forecast = shop.recommendations(&user_id, &query, effort)?;
         let products = forecast.predictions.iter().map(|prediction| RecommendationView {
             product: ProductView::new(prediction.product, prediction.price),
@@ -128,7 +126,7 @@ pub async fn recommendations(
             bought_before: prediction.bought_before,
         });
         Ok(json(&RecommendationsReply {
-            shopper: shopper_view(&shop, &user_id, &forecast)?,
+            shopper: shopper_view(shop, &user_id, &forecast)?,
             products: products.collect(),
         }))
     };

@@ -3,11 +3,15 @@
 use axum::{extract::State, http::header, response::IntoResponse};
 use serde::Serialize;
 use standin_core::{ModelVersion, Revision, model::Task};
+use standin_engine::Shop;
 use standin_store::ModelInfo;
 use utoipa::ToSchema;
 
 use super::{Reply, Shared};
-use crate::extract::{NoParams, Params, json};
+use crate::{
+    extract::{NoParams, Params, json},
+    replica::Replica,
+};
 
 #[derive(Serialize, ToSchema)]
 struct Health {
@@ -40,7 +44,8 @@ pub async fn healthz() -> Reply {
 /// Whether a model is loaded, and which revision the answers show
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = OK, description = "Ready", body = Readiness)))]
 pub async fn readyz(State(replica): Shared) -> Reply {
-    let [substitutes, links] = Task::ALL.map(|task| replica.shop.read().version(task));
+    let versions = |_: &Replica, shop: &Shop, _| Ok(Task::ALL.map(|task| shop.version(task)));
+    let [substitutes, links] = replica.clone().look_up_or_compute(versions).await?;
     let (substitutes, links) = match (substitutes, links) {
         (Err(why), Err(_)) => return Err(why.into()),
         (substitutes, links) => (substitutes.ok(), links.ok()),

@@ -80,9 +80,8 @@ pub async fn one(
         return Err(ApiError::BadRequest("bad query: product_id belongs in the path".into()));
     }
     permit(access, &query)?;
-    let answer = move |replica: &Replica, effort| {
-        let shop = replica.shop.read();
-        let (substitutes, outcome) = find(&shop, &id, &query, effort)?;
+    let answer = move |replica: &Replica, shop: &Shop, effort| {
+        let (substitutes, outcome) = find(shop, &id, &query, effort)?;
         let body =
             json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes });
         // A copy, so that the cache holds no spare room.
@@ -99,7 +98,7 @@ fn request_text(uri: &Uri) -> Option<&str> {
 
 /// It never shows anything about a shopper, so the public key opens it.
 pub fn kept(replica: &Replica, uri: &Uri) -> Option<KeptReply> {
-    request_text(uri).and_then(|request| replica.shop.read().kept_reply(request))
+    replica.shop.try_read()?.kept_reply(request_text(uri)?)
 }
 
 pub fn give(replica: &Replica, reply: KeptReply) -> Response {

@@ -2,6 +2,8 @@
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
+use crate::connect::FOLLOWER_NAME;
+
 pub(super) struct FirstLoad {
     pub table: &'static str,
     /// A query for its rows, in the order of its key.
@@ -44,11 +46,14 @@ impl FirstLoad {
 }
 
 /// Building an index afterwards takes a fifth of the time, but locks the table until the commit. So it is not done
-/// once a model may be serving, nor if the table is in use or belongs to another role.
+/// if a replica is running or has a model to start with, nor if the table is in use or belongs to another role.
 async fn try_to_drop(connection: &mut PgConnection, table: &str, index: &str) -> sqlx::Result<bool> {
-    let may_rebuild =
-        "SELECT WHERE has_schema_privilege(current_schema, 'CREATE') AND NOT EXISTS (TABLE active_models)";
-    if execute(connection, may_rebuild.into()).await? == 0 {
+    let may_rebuild = format!(
+        "SELECT WHERE has_schema_privilege(current_schema, 'CREATE') AND NOT EXISTS (TABLE active_models)
+         AND NOT EXISTS (SELECT FROM pg_stat_activity
+                         WHERE datname = current_database() AND application_name = '{FOLLOWER_NAME}')"
+    );
+    if execute(connection, may_rebuild).await? == 0 {
         return Ok(false);
     }
     let mut attempt = connection.begin().await?;

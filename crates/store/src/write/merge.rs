@@ -54,20 +54,6 @@ fn counted(sql: &str) -> String {
     format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored")
 }
 
-/// `rows` gives the table's first columns, `key` and `fields`. Exports overlap, so most rows are often stored already.
-/// Those are left out before the insert, which would lock each of them.
-fn upsert_differing(table: &str, key: &str, fields: &str, rows: &str) -> String {
-    let of = |row: &str, columns: &str| format!("ROW({row}.{})", columns.replace(", ", &format!(", {row}.")));
-    let [old_key, new_key] = ["old", "new"].map(|row| of(row, key));
-    let [old, new, excluded] = ["old", "new", "excluded"].map(|row| of(row, fields));
-    format!(
-        "INSERT INTO {table} AS old SELECT * FROM ({rows}) new
-         WHERE NOT EXISTS (SELECT FROM {table} old WHERE {old_key} = {new_key} AND {old} IS NOT DISTINCT FROM {new})
-         ORDER BY {key}
-         ON CONFLICT ({key}) DO UPDATE SET ({fields}) = {excluded} WHERE {old} IS DISTINCT FROM {excluded}"
-    )
-}
-
 pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> {
     match kind {
         RecordKind::Products => [counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
@@ -75,7 +61,7 @@ pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> 
             .into(),
         RecordKind::Events => {
             let events = Statement {
-                sql: touching_shoppers(&upsert_differing("events", "identity", EVENT_FIELDS, EVENTS)),
+                sql: touching_shoppers(&upsert_events()),
                 first_load: Some(FirstLoad {
                     other_index: Some(("events_shopper_idx", "shopper")),
                     afterwards: Some(TOUCH_STAGED_SHOPPERS),
@@ -85,7 +71,7 @@ pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> 
             [events].into_iter().chain(has_returns.then(|| touching_shoppers(RETURNS).into())).collect()
         }
         RecordKind::Edges => vec![Statement {
-            sql: counted(&upsert_differing("edges", "type, source, target", "weight", EDGES)),
+            sql: counted(&format!("INSERT INTO edges AS old {EDGES} {EDGES_CONFLICT}")),
             first_load: Some(FirstLoad::new("edges", EDGES)),
         }],
         RecordKind::Substitutes => vec![counted(SUBSTITUTES).into()],
@@ -136,14 +122,27 @@ const DROP_OUTDATED_PRICES: &str = "
           AND authority = 'catalog' AND patch::jsonb ? 'price'
     ) SELECT 0::bigint";
 
-const EVENT_FIELDS: &str = "shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity";
-
 /// Lines with one identity add up within a file, and the last file wins.
 const EVENTS: &str = "
     SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
            sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW) AS quantity
     FROM (SELECT * FROM staged_events WHERE NOT is_return ORDER BY identity, file DESC, line) sorted_once
     ORDER BY identity, file DESC, line";
+
+/// Exports overlap, so most events are often stored already. Those of a shopper, whom this write has locked, are left
+/// out before the insert, which would lock each of them.
+fn upsert_events() -> String {
+    let fields = "shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity";
+    let [old, new, excluded] =
+        ["old", "new", "excluded"].map(|row| format!("({row}.{})", fields.replace(", ", &format!(", {row}."))));
+    format!(
+        "INSERT INTO events AS old SELECT * FROM ({EVENTS}) new
+         WHERE NOT EXISTS (SELECT FROM events old WHERE old.identity = new.identity AND old.shopper IS NOT NULL
+                           AND {old} IS NOT DISTINCT FROM {new})
+         ORDER BY identity
+         ON CONFLICT (identity) DO UPDATE SET ({fields}) = {excluded} WHERE {old} IS DISTINCT FROM {excluded}"
+    )
+}
 
 const TOUCH_STAGED_SHOPPERS: &str = "
     UPDATE shoppers SET write_id = txid_current()
@@ -176,6 +175,9 @@ fn touching_shoppers(store_events: &str) -> String {
 const EDGES: &str = "
     SELECT DISTINCT ON (type, source, target) type, source, target, weight FROM staged_edges
     ORDER BY type, source, target, line DESC";
+
+const EDGES_CONFLICT: &str =
+    "ON CONFLICT (type, source, target) DO UPDATE SET weight = excluded.weight WHERE old.weight <> excluded.weight";
 
 const SUBSTITUTES: &str = "
     INSERT INTO substitutes SELECT DISTINCT product_id, substitute_id FROM staged_substitutes ORDER BY 1, 2
