@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, FromRow, PgConnection, Row};
+use sqlx::{FromRow, PgConnection, Row};
 use standin_core::{
     Digest, ModelVersion, Revision, ShopperKey, digest,
     model::{Model, Stored, Task, Trained},
@@ -16,7 +16,6 @@ use crate::{Encoding, Store, StoreError, encodings, revision, rows, write::CopyR
 const CHUNK_BYTES: usize = 8 << 20;
 /// How many of a task's newest versions a training leaves, besides the active and the previous one.
 const VERSIONS_KEPT: u32 = 5;
-const MODEL_BYTES: &str = "(SELECT coalesce(sum(length(bytes)), 0) FROM model_chunks c WHERE c.version = m.version)";
 
 #[derive(Clone, Debug, Serialize, FromRow)]
 pub struct ModelInfo {
@@ -110,10 +109,9 @@ impl Store {
 
     pub async fn model(&self, version: ModelVersion) -> Result<Model, StoreError> {
         let mut transaction = self.begin_read().await?;
-        let sql = format!("SELECT chunk_count, {MODEL_BYTES} FROM models m WHERE version = $1");
-        let size = sqlx::query_as(AssertSqlSafe(sql)).bind(version).fetch_optional(&mut *transaction).await?;
-        let (count, length): (i32, i64) = size.ok_or(StoreError::UnknownVersion(version))?;
-        let mut bytes = Vec::with_capacity(length as usize);
+        let count = sqlx::query_scalar("SELECT chunk_count FROM models WHERE version = $1").bind(version);
+        let count: i32 = count.fetch_optional(&mut *transaction).await?.ok_or(StoreError::UnknownVersion(version))?;
+        let mut bytes = Vec::new();
         for position in 0..count {
             let query = sqlx::query("SELECT checksum, bytes FROM model_chunks WHERE version = $1 AND position = $2");
             let row = query.bind(version).bind(position).fetch_optional(&mut *transaction).await?;
@@ -142,12 +140,10 @@ impl Store {
 
     /// Newest first.
     pub async fn models(&self) -> Result<Vec<ModelInfo>, StoreError> {
-        let sql = format!(
-            "SELECT version, m.task, a.task IS NOT NULL AS active, coalesce(held, false) AS held, revision, created_at,
-                    report, {MODEL_BYTES} AS bytes
-             FROM models m LEFT JOIN active_models a USING (version) ORDER BY version DESC"
-        );
-        Ok(sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&self.pool).await?)
+        let sql = "SELECT version, m.task, a.task IS NOT NULL AS active, coalesce(held, false) AS held, revision, created_at,
+                          report, (SELECT coalesce(sum(length(bytes)), 0) FROM model_chunks c WHERE c.version = m.version) AS bytes
+                   FROM models m LEFT JOIN active_models a USING (version) ORDER BY version DESC";
+        Ok(sqlx::query_as(sql).fetch_all(&self.pool).await?)
     }
 
     /// Says whether this is a rollback, which holds until [`Store::release`].
