@@ -14,4 +14,5 @@ mod links;
 mod live_writes;
 mod main_job;
 mod models;
+mod parquet_forms;
 mod stored_formats;

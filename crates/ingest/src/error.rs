@@ -24,6 +24,8 @@ pub enum Problem {
     Empty,
     #[error("the bytes are not valid text in {0}. Name the file's encoding, as in --encoding windows-1252")]
     NotText(&'static str),
+    #[error("the {0} is binary data. Export that column as text, such as hexadecimal")]
+    Binary(Column),
     #[error("a row is longer than the limit of 4 MiB. Look for a quotation mark that is never closed")]
     RowTooLong,
     #[error(

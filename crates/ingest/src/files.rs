@@ -32,7 +32,7 @@ pub fn open_tables(paths: &[PathBuf], options: &ReadOptions) -> Result<Vec<Table
 
 /// Opens what the user did not name, and so may be no data at all.
 fn open_found(path: &Path, options: &ReadOptions) -> Result<Vec<Table>, IngestError> {
-    match Format::by_name(path) {
+    match Format::of(path) {
         _ if path.is_dir() && formats::holds_parts(path) => formats::open(path, options),
         Some(Format::Text) if path.is_file() => {
             let is_table = |table: &Table| layout::known_columns(&table.names, options) >= 2;

@@ -11,7 +11,7 @@ use standin_core::input::{BadValue, Column};
 
 use crate::{
     Problem, ReadOptions,
-    formats::Table,
+    formats::{BINARY, Table},
     layout::Layout,
     vocabulary::{AVAILABILITY, meaning, plain},
 };
@@ -90,6 +90,7 @@ impl<'a> Notation<'a> {
         use Column::*;
         let is_nothing = || NOTHING.contains(&text).then(String::new);
         match column {
+            _ if text == BINARY => Err(Problem::Binary(column)),
             Title | Description | Brand | Category => Ok(without_html(text)),
             Price | Quantity | Weight => {
                 is_nothing().map_or_else(|| self.number(column, text), |blank| Ok(Some(blank)))

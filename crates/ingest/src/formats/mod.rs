@@ -5,6 +5,7 @@ mod delimited;
 mod json_lines;
 mod objects;
 mod parquet;
+mod parquet_values;
 mod workbook;
 mod xml;
 
@@ -20,6 +21,8 @@ use crate::{IngestError, Problem, ReadOptions, error::BadRow};
 
 /// How many rows may stand above a header, such as a report's title.
 const MAX_TITLE_ROWS: usize = 20;
+/// The text of a cell whose bytes are not text. That is a fault only in a column that is read.
+pub const BINARY: &str = "\0binary";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -33,7 +36,12 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn by_name(path: &Path) -> Option<Self> {
+    /// Warehouses give their Parquet files any name, often without an extension.
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::by_name(path).or_else(|| parquet::has_signature(path).then_some(Self::Parquet))
+    }
+
+    fn by_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         Some(match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
             "csv" | "tsv" | "tab" | "psv" => Self::Delimited,
@@ -49,7 +57,7 @@ impl Format {
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Vec<Table>, IngestError> {
     let table = |rows: Result<Opened, IngestError>| rows.map(|opened| vec![Table::new(path, None, opened)]);
-    match if path.is_dir() { Some(Format::Parquet) } else { Format::by_name(path) } {
+    match if path.is_dir() { Some(Format::Parquet) } else { Format::of(path) } {
         Some(Format::JsonLines) => table(objects::open(json_lines::JsonLines::new(path, options), path)),
         Some(Format::Xml) => table(objects::open(xml::Feed::new(path, options), path)),
         Some(Format::Parquet) => table(parquet::Parts::find(path).and_then(|parts| objects::open(parts, path))),

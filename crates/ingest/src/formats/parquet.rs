@@ -2,21 +2,23 @@
 
 use std::{
     fs::File,
+    io::Read,
     path::{Path, PathBuf},
 };
 
-use chrono::{DateTime, TimeDelta};
 use parquet::{
+    basic::ConvertedType,
     errors::ParquetError,
     file::reader::{FileReader, SerializedFileReader},
-    record::{Field, Row},
+    record::reader::RowIter,
+    schema::types::{Type, TypePtr},
 };
-use serde_json::Value;
 
 use super::{
     Fault, Format,
     bytes::{BOMB, expansion_limit, unpacked_file},
     objects::{Object, ObjectSource, ObjectVisitor},
+    parquet_values::Values,
     unlocated,
 };
 use crate::{IngestError, Problem, files::visible_entries};
@@ -24,13 +26,19 @@ use crate::{IngestError, Problem, files::visible_entries};
 /// Each part, with the `column=value` folders above it.
 pub(super) struct Parts(Vec<(PathBuf, Object)>);
 
-/// Whether a folder is one table, and not a collection of files.
+pub(super) fn has_signature(path: &Path) -> bool {
+    let mut start = [0; 4];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"PAR1"
+}
+
+/// Whether a folder is one table, and not a collection of files. Either its name says so, or those of its entries do.
 pub fn holds_parts(folder: &Path) -> bool {
+    let is_table = partition(folder).is_some() || folder.extension().is_some_and(|extension| extension == "parquet");
     let is_part = |path: &PathBuf| match partition(path) {
         Some(_) => holds_parts(path),
         None => {
-            Format::by_name(path) == Some(Format::Parquet)
-                && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"))
+            let is_named_so = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"));
+            (is_table || is_named_so) && Format::of(path) == Some(Format::Parquet)
         }
     };
     visible_entries(folder).is_ok_and(|entries| !entries.is_empty() && entries.iter().all(is_part))
@@ -67,10 +75,14 @@ impl Parts {
 impl ObjectSource for Parts {
     fn visit(&self, visitor: &mut ObjectVisitor) -> Result<(), Fault> {
         let mut count = 0;
-        for (path, values) in &self.0 {
-            for row in open(path).map_err(unlocated)? {
-                let mut object = object(row.map_err(|cause| unlocated(invalid(cause)))?);
-                object.extend(values.clone());
+        for (path, partition) in &self.0 {
+            let file = open(path).map_err(unlocated)?;
+            let values = Values::new(file.metadata().file_metadata().schema_descr());
+            let columns = readable(&file.metadata().file_metadata().schema_descr().root_schema_ptr());
+            let rows = RowIter::from_file(columns.as_deref().cloned(), &file);
+            for row in rows.map_err(|cause| unlocated(invalid(cause)))? {
+                let mut object = values.object(row.map_err(|cause| unlocated(invalid(cause)))?);
+                object.extend(partition.clone());
                 count += 1;
                 if visitor(count, Ok(object)).is_break() {
                     return Ok(());
@@ -92,26 +104,11 @@ fn open(path: &Path) -> Result<SerializedFileReader<File>, Problem> {
     if expanded > expansion_limit(path.metadata()?.len()) { Err(BOMB) } else { Ok(reader) }
 }
 
-fn object(row: Row) -> Object {
-    row.into_columns().into_iter().map(|(name, field)| (name, value(field))).collect()
-}
-
-fn value(field: Field) -> Value {
-    let time = |since_1970: Option<TimeDelta>| {
-        since_1970.and_then(|span| DateTime::UNIX_EPOCH.checked_add_signed(span)).map(|time| time.to_rfc3339())
+/// Leaves out intervals, which no column of ours holds, and on which the library panics.
+fn readable(column: &TypePtr) -> Option<TypePtr> {
+    let Type::GroupType { basic_info, fields } = &**column else {
+        return (column.get_basic_info().converted_type() != ConvertedType::INTERVAL).then(|| column.clone());
     };
-    match field {
-        Field::Null => Value::Null,
-        Field::Str(text) => text.into(),
-        Field::Bytes(bytes) => bytes.as_utf8().ok().into(),
-        // pandas turns whole numbers into floats as soon as one is missing, and writes the missing one as NaN.
-        Field::Float(number) => (!number.is_nan()).then(|| number.to_string()).into(),
-        Field::Double(number) => (!number.is_nan()).then(|| number.to_string()).into(),
-        Field::Date(days) => time(TimeDelta::try_days(days.into())).into(),
-        Field::TimestampMillis(count) => time(TimeDelta::try_milliseconds(count)).into(),
-        Field::TimestampMicros(count) => time(Some(TimeDelta::microseconds(count))).into(),
-        Field::Group(row) => object(row).into(),
-        Field::ListInternal(list) => list.elements().iter().cloned().map(value).collect(),
-        other => other.to_string().into(),
-    }
+    let fields: Vec<_> = fields.iter().filter_map(readable).collect();
+    (!fields.is_empty()).then(|| Type::GroupType { basic_info: basic_info.clone(), fields }.into())
 }
