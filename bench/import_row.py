@@ -14,7 +14,7 @@ EVENTS_PER_SHOPPER = 75
 
 # The settings are those of Standin's own writes. Inserting in key order is the fastest way to fill the index.
 # Unlike ours, it neither checks the rows nor records their products and shoppers.
-# It keeps the index of shoppers throughout, where ours builds it after the rows.
+# It keeps the indexes throughout, as ON CONFLICT needs, where ours builds them after the rows.
 BASELINE = """
 BEGIN;
 SET LOCAL work_mem = '256MB';

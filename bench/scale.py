@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import synthetic_edges
 from load import HttpLoad
@@ -15,6 +16,8 @@ from table import number, print_header, print_row
 from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, TASKS, Workbench, options_parser
 
 PAPER_EDGES_PER_PRODUCT = 60
+# An import waits for the disk, so its time varies more than the others.
+IMPORTS = 5
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,12 @@ def started(database: Database, *tasks: str) -> Iterator[tuple[Service, Cost]]:
 
 def costs_of_shop(bench: Workbench, products: int) -> tuple[int, dict[str, Cost]]:
     """With the number of input rows."""
-    sample, database = bench.sample(products, products // 2), bench.postgres.create(f"sample-{products}")
-    imported = database.standin("import", sample)
+    sample, imports = bench.sample(products, products // 2), []
+    for _ in range(bench.size(IMPORTS, smoke=1)):
+        database = bench.postgres.create(f"sample-{products}")
+        database.sql("CHECKPOINT")
+        imports.append(database.standin("import", sample))
+    imported = sorted(imports, key=lambda command: command.seconds)[len(imports) // 2]
     costs = {"import": Cost.of(imported)}
     database.sql("VACUUM ANALYZE; CHECKPOINT")
     for task, *flags in (("substitutes", "--depth=1"), ("substitutes",), ("links", "--history-days=40"), ("links",)):
@@ -92,11 +99,23 @@ def paper(bench: Workbench) -> None:
 
 def shoppers(bench: Workbench) -> None:
     products, count = bench.size(100_000, smoke=200), bench.size(2_000_000, smoke=200)
-    shop = (f"--synthetic={products}", f"--shoppers={count}", f"--output={bench.work / 'links.models'}")
-    trained = run(bench.standin, "train", "links", *SAMPLE_FLAGS, *shop, "--json")
-    purchases = trained.json()["links"]["data"]["purchases"]
-    print_header(f"{count:,} shoppers, {purchases:,} purchases", *COST_TITLES)
-    print_row("train links", *Cost.of(trained).cells())
+
+    def without_views(folder: Path) -> None:
+        run(bench.standin, "sample", folder, f"--products={products}", f"--shoppers={count}")
+        with (folder / "events.csv").open("rb") as events, (folder / "purchases.csv").open("wb") as purchases:
+            purchases.writelines(line for line in events if b",view," not in line)
+        (folder / "events.csv").unlink()
+
+    shop, database = bench.kept("shoppers", without_views), bench.postgres.create("shoppers")
+    imported = database.standin("import", shop)
+    print_header(f"{count:,} shoppers, {imported.json()['written']['changed']['events']:,} purchases", *COST_TITLES)
+    print_row("import", *Cost.of(imported).cells())
+    database.sql("VACUUM ANALYZE; CHECKPOINT")
+    for flags in (["--history-days=40"], []):
+        trained = bench.train(database, "links", *SAMPLE_FLAGS, *flags)
+        print_row(" ".join(("train links", *flags)), *Cost.of(trained).cells())
+    with started(database, "links") as (_, cost):
+        print_row("start-up", *cost.cells())
 
 
 def main() -> None:
@@ -107,6 +126,7 @@ def main() -> None:
         for name in bench.options.runs:
             runs[name](bench)
     print(f"\nExcept with `shoppers`, each graph network stops after {SAMPLE_STEPS} steps.")
+    print(f"With `growth`, the import is the median of {IMPORTS}.")
     print("Memory is that of Standin's own process, without Postgres.")
 
 

@@ -109,9 +109,15 @@ const FIRST_ORDER: &str = "user_id,product_id,order_number\nu,a,1\n";
 fn a_first_load_keeps_the_schema_and_waits_for_no_reader() {
     let site = Site::new();
     site.ok(&["db", "migrate"]);
-    let indexes = || site.sql("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1");
+    let indexes = || {
+        site.sql(
+            "SELECT indexdef, contype FROM pg_indexes LEFT JOIN pg_constraint ON conname = indexname
+             WHERE schemaname = 'public' ORDER BY 1",
+        )
+    };
     let before = indexes();
     site.import("events.csv", FIRST_ORDER).says(&["1 events"]);
+    site.import("edges.csv", "source,target,type\na,b,co_view\na,b,co_view\n").says(&["1 edges"]);
     assert_eq!(indexes(), before);
 
     site.sql("DELETE FROM events");

@@ -142,6 +142,13 @@ pub fn parse_time(text: &str) -> Option<DateTime<Utc>> {
         let compact_date = (text.len() == 8).then(|| NaiveDate::parse_from_str(text, "%Y%m%d").ok()).flatten();
         return compact_date.map(midnight).or_else(|| since_1970(number));
     }
+    // The commonest form has a parser of its own, which is several times faster than one that follows a format.
+    let time = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc()).ok().or_else(|| looser_iso_8601(text));
+    // A short year would be a day or a month: `01-02-03` is not in the year 1.
+    time.filter(|time| (0..YEAR_5000).contains(&time.timestamp()))
+}
+
+fn looser_iso_8601(text: &str) -> Option<DateTime<Utc>> {
     let text = text.replacen('T', " ", usize::from(text.as_bytes().get(10) == Some(&b'T')));
     let local = text.trim_end_matches("UTC").trim_end_matches('Z').trim_end();
     let naive = |format| NaiveDateTime::parse_from_str(local, format).ok().map(|time| time.and_utc());
@@ -151,8 +158,6 @@ pub fn parse_time(text: &str) -> Option<DateTime<Utc>> {
         .or_else(|| naive("%Y-%m-%d %H:%M"))
         .or_else(|| with_offset("%Y-%m-%d %H:%M %#z"))
         .or_else(|| NaiveDate::parse_from_str(local, "%Y-%m-%d").ok().map(midnight))
-        // A short year would be a day or a month: `01-02-03` is not in the year 1.
-        .filter(|time| (0..YEAR_5000).contains(&time.timestamp()))
 }
 
 const YEAR_5000: i64 = 95_617_584_000;

@@ -18,6 +18,11 @@ pub(super) type ObjectVisitor<'a> = dyn FnMut(u64, Result<Object, BadRow>) -> Co
 
 pub(super) trait ObjectSource: Send + 'static {
     fn visit(&self, visitor: &mut ObjectVisitor) -> Result<(), Fault>;
+
+    /// Visits enough records to meet every field. Without a schema, any of them may be the first to have one.
+    fn visit_for_names(&self, visitor: &mut ObjectVisitor) -> Result<(), Fault> {
+        self.visit(visitor)
+    }
 }
 
 struct Flattened<S> {
@@ -25,10 +30,9 @@ struct Flattened<S> {
     names: IndexSet<String, RandomState>,
 }
 
-/// Any record may be the first to have a field, so all are read once for the names.
 pub(super) fn open(source: impl ObjectSource, path: &Path) -> Result<Opened, IngestError> {
     let (mut names, mut first_fault) = (IndexSet::default(), None);
-    let outcome = source.visit(&mut |line, object| {
+    let outcome = source.visit_for_names(&mut |line, object| {
         match object {
             Ok(object) => items(&object).for_each(|item| {
                 each_field(&object, item, &mut |name, _| _ = names.contains(name) || names.insert(name.to_owned()));

@@ -70,17 +70,15 @@ impl Parts {
         }
         Ok(())
     }
-}
 
-impl ObjectSource for Parts {
-    fn visit(&self, visitor: &mut ObjectVisitor) -> Result<(), Fault> {
+    fn visit_rows(&self, rows_wanted: impl Fn(&Type) -> usize, visitor: &mut ObjectVisitor) -> Result<(), Fault> {
         let mut count = 0;
         for (path, partition) in &self.0 {
             let file = open(path).map_err(unlocated)?;
-            let values = Values::new(file.metadata().file_metadata().schema_descr());
-            let columns = readable(&file.metadata().file_metadata().schema_descr().root_schema_ptr());
-            let rows = RowIter::from_file(columns.as_deref().cloned(), &file);
-            for row in rows.map_err(|cause| unlocated(invalid(cause)))? {
+            let schema = file.metadata().file_metadata().schema_descr();
+            let values = Values::new(schema);
+            let rows = RowIter::from_file(readable(&schema.root_schema_ptr()).as_deref().cloned(), &file);
+            for row in rows.map_err(|cause| unlocated(invalid(cause)))?.take(rows_wanted(schema.root_schema())) {
                 let mut object = values.object(row.map_err(|cause| unlocated(invalid(cause)))?);
                 object.extend(partition.clone());
                 count += 1;
@@ -90,6 +88,18 @@ impl ObjectSource for Parts {
             }
         }
         Ok(())
+    }
+}
+
+impl ObjectSource for Parts {
+    fn visit(&self, visitor: &mut ObjectVisitor) -> Result<(), Fault> {
+        self.visit_rows(|_| usize::MAX, visitor)
+    }
+
+    /// Each row of a flat table has every field.
+    fn visit_for_names(&self, visitor: &mut ObjectVisitor) -> Result<(), Fault> {
+        let is_flat = |schema: &Type| schema.get_fields().iter().all(|field| field.is_primitive());
+        self.visit_rows(|schema| if is_flat(schema) { 1 } else { usize::MAX }, visitor)
     }
 }
 

@@ -6,48 +6,59 @@ use crate::connect::FOLLOWER_NAME;
 
 pub(super) struct FirstLoad {
     pub table: &'static str,
-    /// A query for its rows, in the order of its key.
-    pub rows: &'static str,
-    /// The name and the columns of an index that the rows do not come in the order of.
-    pub other_index: Option<(&'static str, &'static str)>,
+    pub key: &'static str,
+    /// A query that gives one row for each key.
+    pub rows: String,
+    /// Only for the tables that can be large.
+    pub indexes: Option<Indexes>,
     pub afterwards: Option<&'static str>,
 }
 
+/// SQL that takes a table's indexes away, and SQL that brings them back as the migrations made them.
+#[derive(Clone, Copy)]
+pub(super) struct Indexes {
+    pub drop: &'static str,
+    pub build: &'static str,
+}
+
 impl FirstLoad {
-    pub const fn new(table: &'static str, rows: &'static str) -> Self {
-        Self { table, rows, other_index: None, afterwards: None }
+    pub fn new(table: &'static str, key: &'static str, rows: impl Into<String>) -> Self {
+        Self { table, key, rows: rows.into(), indexes: None, afterwards: None }
     }
 
     /// Gives the number of rows stored. If the table turns out not to be empty, it stores none and gives `None`.
     pub async fn run(&self, connection: &mut PgConnection) -> sqlx::Result<Option<u64>> {
-        let Self { table, rows, other_index, afterwards } = *self;
-        if execute(connection, format!("SELECT FROM {table} LIMIT 1")).await? > 0 {
+        if execute(connection, format!("SELECT FROM {} LIMIT 1", self.table)).await? > 0 {
             return Ok(None);
         }
         let mut attempt = connection.begin().await?;
-        let mut rebuild = None;
-        if let Some((index, columns)) = other_index
-            && try_to_drop(&mut attempt, table, index).await?
-        {
-            rebuild = Some(format!("CREATE INDEX {index} ON {table} ({columns})"));
-        }
-        let stored = match execute(&mut attempt, format!("INSERT INTO {table} {rows}")).await {
+        match self.fill(&mut attempt).await {
+            Ok(stored) => attempt.commit().await.map(|()| Some(stored)),
             // Another writer has got in first.
-            Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => {
-                return attempt.rollback().await.map(|()| None);
-            }
-            outcome => outcome?,
-        };
-        for sql in rebuild.into_iter().chain(afterwards.map(Into::into)) {
-            execute(&mut attempt, sql).await?;
+            Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => attempt.rollback().await.map(|()| None),
+            Err(cause) => Err(cause),
         }
-        attempt.commit().await.map(|()| Some(stored))
+    }
+
+    async fn fill(&self, connection: &mut PgConnection) -> sqlx::Result<u64> {
+        let Self { table, key, ref rows, indexes, afterwards } = *self;
+        let (order, build) = match indexes {
+            Some(Indexes { drop, build }) if try_to_drop(connection, table, drop).await? => {
+                (String::new(), Some(build))
+            }
+            _ => (format!("ORDER BY {key}"), None),
+        };
+        let stored = execute(connection, format!("INSERT INTO {table} SELECT * FROM ({rows}) new {order}")).await?;
+        for sql in build.into_iter().chain(afterwards) {
+            execute(connection, sql.into()).await?;
+        }
+        Ok(stored)
     }
 }
 
-/// Building an index afterwards takes a fifth of the time, but locks the table until the commit. So it is not done
+/// Building the indexes afterwards is several times faster, but locks the table until the commit. So it is not done
 /// if a replica is running or has a model to start with, nor if the table is in use or belongs to another role.
-async fn try_to_drop(connection: &mut PgConnection, table: &str, index: &str) -> sqlx::Result<bool> {
+async fn try_to_drop(connection: &mut PgConnection, table: &str, drop: &str) -> sqlx::Result<bool> {
     let may_rebuild = format!(
         "SELECT WHERE has_schema_privilege(current_schema, 'CREATE') AND NOT EXISTS (TABLE active_models)
          AND NOT EXISTS (SELECT FROM pg_stat_activity
@@ -57,7 +68,7 @@ async fn try_to_drop(connection: &mut PgConnection, table: &str, index: &str) ->
         return Ok(false);
     }
     let mut attempt = connection.begin().await?;
-    match execute(&mut attempt, format!("LOCK {table} NOWAIT; DROP INDEX {index}")).await {
+    match execute(&mut attempt, format!("LOCK {table} NOWAIT; {drop}")).await {
         Ok(_) => attempt.commit().await.map(|()| true),
         Err(_) => attempt.rollback().await.map(|()| false),
     }

@@ -5,34 +5,16 @@
 
 use standin_core::input::RecordKind;
 
-use super::first_load::FirstLoad;
+use super::first_load::{FirstLoad, Indexes};
 
-/// Queries for the product ids that staged records name.
-pub(super) fn named_products(kind: RecordKind) -> &'static [&'static str] {
-    match kind {
-        RecordKind::Events => &["SELECT product_id FROM staged_events"],
-        RecordKind::Edges => &["SELECT source FROM staged_edges", "SELECT target FROM staged_edges"],
-        RecordKind::Substitutes => {
-            &["SELECT product_id FROM staged_substitutes", "SELECT substitute_id FROM staged_substitutes"]
-        }
-        RecordKind::Products | RecordKind::Stock | RecordKind::Feedback | RecordKind::Rules => &[],
-    }
-}
+pub(super) const ADD_PRODUCTS_WITHOUT_CONTENT: &str = r#"
+    INSERT INTO products (product_id) SELECT id FROM unnest($1::text[]) id
+    WHERE NOT EXISTS (SELECT FROM products WHERE product_id = id) ORDER BY id COLLATE "C" ON CONFLICT DO NOTHING"#;
 
-pub(super) fn add_products_without_content(named: &str) -> String {
-    format!(
-        "INSERT INTO products (product_id) SELECT id FROM (SELECT DISTINCT * FROM ({named}) all_named) named (id)
-         WHERE NOT EXISTS (SELECT FROM products WHERE product_id = id) ORDER BY id ON CONFLICT DO NOTHING"
-    )
-}
-
-/// Locks the staged shoppers against an erasure. `WHERE false` locks a row without changing it.
-pub(super) fn lock_shoppers(kind: RecordKind) -> String {
-    format!(
-        "INSERT INTO shoppers (shopper) SELECT shopper FROM staged_{kind} WHERE shopper IS NOT NULL GROUP BY 1 ORDER BY 1
-         ON CONFLICT (shopper) DO UPDATE SET erased = false WHERE false"
-    )
-}
+/// Locks shoppers against an erasure. `WHERE false` locks a row without changing it.
+pub(super) const LOCK_SHOPPERS: &str = "
+    INSERT INTO shoppers (shopper) SELECT unnest($1::bytea[]) ORDER BY 1
+    ON CONFLICT (shopper) DO UPDATE SET erased = false WHERE false";
 
 pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
     format!("DELETE FROM staged_{kind} s USING shoppers WHERE shoppers.shopper = s.shopper AND erased")
@@ -54,30 +36,41 @@ fn counted(sql: &str) -> String {
     format!("WITH stored AS ({sql} RETURNING 1) SELECT count(*) FROM stored")
 }
 
-pub(super) fn statements(kind: RecordKind, has_returns: bool) -> Vec<Statement> {
+/// What staging found among the events. Each needs SQL that most writes can do without.
+#[derive(Clone, Copy)]
+pub(super) struct Findings {
+    pub has_repeats: bool,
+    pub has_returns: bool,
+}
+
+pub(super) fn statements(kind: RecordKind, Findings { has_repeats, has_returns }: Findings) -> Vec<Statement> {
     match kind {
         RecordKind::Products => [counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
             .map(Into::into)
             .into(),
         RecordKind::Events => {
+            let rows = events(has_repeats);
             let events = Statement {
-                sql: touching_shoppers(&upsert_events()),
+                sql: touching_shoppers(&upsert_events(&rows)),
                 first_load: Some(FirstLoad {
-                    other_index: Some(("events_shopper_idx", "shopper")),
+                    indexes: Some(EVENT_INDEXES),
                     afterwards: Some(TOUCH_STAGED_SHOPPERS),
-                    ..FirstLoad::new("events", EVENTS)
+                    ..FirstLoad::new("events", "identity", rows)
                 }),
             };
             [events].into_iter().chain(has_returns.then(|| touching_shoppers(RETURNS).into())).collect()
         }
         RecordKind::Edges => vec![Statement {
             sql: counted(&format!("INSERT INTO edges AS old {EDGES} {EDGES_CONFLICT}")),
-            first_load: Some(FirstLoad::new("edges", EDGES)),
+            first_load: Some(FirstLoad {
+                indexes: Some(EDGE_INDEXES),
+                ..FirstLoad::new("edges", "type, source, target", EDGES)
+            }),
         }],
         RecordKind::Substitutes => vec![counted(SUBSTITUTES).into()],
         RecordKind::Stock => vec![Statement {
             sql: counted(&format!("INSERT INTO stock AS old {STOCK} {STOCK_CONFLICT}")),
-            first_load: Some(FirstLoad::new("stock", STOCK)),
+            first_load: Some(FirstLoad::new("stock", "store_id, product_id", STOCK)),
         }],
         RecordKind::Feedback => vec![counted(FEEDBACK).into()],
         RecordKind::Rules => vec![counted(RULES).into()],
@@ -122,21 +115,37 @@ const DROP_OUTDATED_PRICES: &str = "
           AND authority = 'catalog' AND patch::jsonb ? 'price'
     ) SELECT 0::bigint";
 
-/// Lines with one identity add up within a file, and the last file wins.
-const EVENTS: &str = "
-    SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
-           sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW) AS quantity
-    FROM (SELECT * FROM staged_events WHERE NOT is_return ORDER BY identity, file DESC, line) sorted_once
-    ORDER BY identity, file DESC, line";
+const EVENT_FIELDS: &str = "shopper, product_id, kind, order_id, session_id, order_number, occurred_at";
+
+const EVENT_INDEXES: Indexes = Indexes {
+    drop: "ALTER TABLE events DROP CONSTRAINT events_pkey; DROP INDEX events_shopper_idx",
+    build: "ALTER TABLE events ADD PRIMARY KEY (identity); CREATE INDEX events_shopper_idx ON events (shopper)",
+};
+
+/// One row for each identity. Its lines add up within a file, and the last file wins.
+fn events(has_repeats: bool) -> String {
+    let lines = format!("SELECT identity, {EVENT_FIELDS}, quantity FROM staged_events s WHERE NOT is_return");
+    if !has_repeats {
+        return lines;
+    }
+    let repeats = "EXISTS (SELECT FROM staged_repeats r WHERE r.identity = s.identity)";
+    format!(
+        "{lines} AND NOT {repeats} UNION ALL (
+             SELECT DISTINCT ON (identity) identity, {EVENT_FIELDS},
+                    sum(quantity) OVER (PARTITION BY identity ORDER BY file DESC RANGE CURRENT ROW)
+             FROM (SELECT * FROM staged_events s WHERE NOT is_return AND {repeats} ORDER BY identity, file DESC, line) sorted_once
+             ORDER BY identity, file DESC, line)"
+    )
+}
 
 /// Exports overlap, so most events are often stored already. Those of a shopper, whom this write has locked, are left
 /// out before the insert, which would lock each of them.
-fn upsert_events() -> String {
-    let fields = "shopper, product_id, kind, order_id, session_id, order_number, occurred_at, quantity";
+fn upsert_events(rows: &str) -> String {
+    let fields = format!("{EVENT_FIELDS}, quantity");
     let [old, new, excluded] =
         ["old", "new", "excluded"].map(|row| format!("({row}.{})", fields.replace(", ", &format!(", {row}."))));
     format!(
-        "INSERT INTO events AS old SELECT * FROM ({EVENTS}) new
+        "INSERT INTO events AS old SELECT * FROM ({rows}) new
          WHERE NOT EXISTS (SELECT FROM events old WHERE old.identity = new.identity AND old.shopper IS NOT NULL
                            AND {old} IS NOT DISTINCT FROM {new})
          ORDER BY identity
@@ -175,6 +184,11 @@ fn touching_shoppers(store_events: &str) -> String {
 const EDGES: &str = "
     SELECT DISTINCT ON (type, source, target) type, source, target, weight FROM staged_edges
     ORDER BY type, source, target, line DESC";
+
+const EDGE_INDEXES: Indexes = Indexes {
+    drop: "ALTER TABLE edges DROP CONSTRAINT edges_pkey",
+    build: "ALTER TABLE edges ADD PRIMARY KEY (type, source, target)",
+};
 
 const EDGES_CONFLICT: &str =
     "ON CONFLICT (type, source, target) DO UPDATE SET weight = excluded.weight WHERE old.weight <> excluded.weight";

@@ -2,13 +2,16 @@
 
 mod copy;
 mod first_load;
+mod mentions;
 mod merge;
+mod repeats;
 mod stage;
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
 pub(crate) use copy::CopyRows;
-use merge::Statement;
+use mentions::Mentions;
+use merge::{Findings, Statement};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, Postgres, Row, Transaction};
 use standin_core::{
@@ -47,6 +50,7 @@ pub struct Write {
     staged: BTreeMap<RecordKind, CopyRows>,
     has_catalog: bool,
     has_returns: bool,
+    mentions: Mentions,
     file: i32,
 }
 
@@ -59,7 +63,8 @@ impl Store {
                         SET LOCAL client_min_messages = warning";
         sqlx::raw_sql(settings).execute(&mut *transaction).await?;
         let (_, secret) = revision::installation(&mut transaction).await?;
-        Ok(Write { transaction, secret, staged: BTreeMap::new(), has_catalog: false, has_returns: false, file: 0 })
+        let (staged, mentions) = Default::default();
+        Ok(Write { transaction, secret, staged, has_catalog: false, has_returns: false, mentions, file: 0 })
     }
 }
 
@@ -80,7 +85,8 @@ impl Write {
                 place.insert(CopyRows::create(&mut self.transaction, &table, &columns).await?)
             }
         };
-        stage::stage(rows, record, self.file, &self.secret);
+        stage::stage(rows, record, self.file, &self.secret, &mut self.mentions);
+        self.mentions.repeats.sift_if_full(&mut self.transaction).await?;
         rows.send_if_full(&mut self.transaction).await
     }
 
@@ -88,6 +94,8 @@ impl Write {
         for rows in self.staged.values_mut() {
             rows.finish(&mut self.transaction).await?;
         }
+        let has_repeats = self.mentions.repeats.finish(&mut self.transaction).await?;
+        let findings = Findings { has_repeats, has_returns: self.has_returns };
         let kinds: Vec<_> = self.staged.keys().copied().collect();
         let replaces_catalog = replace.catalog && self.has_catalog;
         if replaces_catalog && !replace.forced {
@@ -95,20 +103,11 @@ impl Write {
         }
 
         let mut written = Written::default();
-        let mut added_products = 0;
-        for &kind in &kinds {
-            // Every write takes its products before its shoppers, so that none can deadlock with another over them.
-            for named in merge::named_products(kind) {
-                added_products += self.execute(merge::add_products_without_content(named)).await?;
-            }
-            if matches!(kind, RecordKind::Events | RecordKind::Feedback) {
-                self.execute(merge::lock_shoppers(kind)).await?;
-                written.skipped_erased += self.execute(merge::skip_erased_shoppers(kind)).await?;
-            }
-            for statement in merge::statements(kind, self.has_returns) {
-                *written.changed.entry(kind).or_default() += self.merge(statement).await?;
-            }
-        }
+        // Every write takes its products before its shoppers, so that none can deadlock with another over them.
+        let (catalog, others) = kinds.split_at(kinds.starts_with(&[RecordKind::Products]).into());
+        self.merge_kinds(catalog, findings, &mut written).await?;
+        let added_products = self.take_mentioned_rows().await?;
+        self.merge_kinds(others, findings, &mut written).await?;
         if replaces_catalog {
             written.retired = self.execute(merge::RETIRE_MISSING_PRODUCTS.into()).await?;
         }
@@ -122,6 +121,37 @@ impl Write {
             _ => revision::commit(self.transaction).await?,
         };
         Ok(written)
+    }
+
+    /// Adds the products that the records name, and locks their shoppers. Gives the number of new products.
+    async fn take_mentioned_rows(&mut self) -> Result<u64, StoreError> {
+        let (products, shoppers) = (self.mentions.products(), self.mentions.shoppers());
+        let mut added = 0;
+        if !products.is_empty() {
+            let add = sqlx::query(merge::ADD_PRODUCTS_WITHOUT_CONTENT).bind(products);
+            added = add.execute(&mut *self.transaction).await?.rows_affected();
+        }
+        if !shoppers.is_empty() {
+            sqlx::query(merge::LOCK_SHOPPERS).bind(shoppers).execute(&mut *self.transaction).await?;
+        }
+        Ok(added)
+    }
+
+    async fn merge_kinds(
+        &mut self,
+        kinds: &[RecordKind],
+        findings: Findings,
+        written: &mut Written,
+    ) -> Result<(), StoreError> {
+        for &kind in kinds {
+            if matches!(kind, RecordKind::Events | RecordKind::Feedback) {
+                written.skipped_erased += self.execute(merge::skip_erased_shoppers(kind)).await?;
+            }
+            for statement in merge::statements(kind, findings) {
+                *written.changed.entry(kind).or_default() += self.merge(statement).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn merge(&mut self, Statement { sql, first_load }: Statement) -> Result<u64, StoreError> {
