@@ -11,7 +11,7 @@ use standin_core::input::{BadValue, Column};
 
 use crate::{
     Problem, ReadOptions,
-    formats::{BINARY, Table},
+    formats::{BINARY, Cells, Table},
     layout::Layout,
     vocabulary::{AVAILABILITY, meaning, plain},
 };
@@ -85,13 +85,14 @@ impl<'a> Notation<'a> {
         }
     }
 
-    /// `None` leaves the text as it is.
-    pub fn rewrite(&self, column: Column, text: &str) -> Result<Option<String>, Problem> {
+    /// `None` leaves the text as it is. `cells` is the row that it came from.
+    pub fn rewrite(&self, column: Column, text: &str, cells: &Cells) -> Result<Option<String>, Problem> {
         use Column::*;
         let is_nothing = || NOTHING.contains(&text).then(String::new);
         match column {
             _ if text == BINARY => Err(Problem::Binary(column)),
             Title | Description | Brand | Category => Ok(without_html(text)),
+            Price | Quantity | Weight if cells.is_number(text) => Ok(None),
             Price | Quantity | Weight => {
                 is_nothing().map_or_else(|| self.number(column, text), |blank| Ok(Some(blank)))
             }

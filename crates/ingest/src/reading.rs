@@ -182,7 +182,7 @@ impl<'a> Reading<'a> {
         }
         self.export.adjust(cells, draft).map_err(|Skip(reason)| Rejection::Skipped(reason.into()))?;
         let is_return = kind == RecordKind::Events && self.name_the_event(draft)?;
-        draft.rewrite(|column, text| self.notation.rewrite(column, text))?;
+        draft.rewrite(|column, text| self.notation.rewrite(column, text, cells))?;
 
         let mut row = draft.row();
         let mut record = Record::parse(kind, &row, &self.source())?;

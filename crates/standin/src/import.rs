@@ -1,6 +1,6 @@
 //! `standin import`: one thread reads the files while another sends their records to the database.
 
-use std::{ops::ControlFlow, path::PathBuf, thread};
+use std::{any::Any, ops::ControlFlow, panic, path::PathBuf, thread};
 
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -71,7 +71,7 @@ impl Sink for Batcher {
 }
 
 pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Context) -> Result<()> {
-    let mut importer = Importer::open(&paths, options.read)?;
+    let mut importer = panic::catch_unwind(|| Importer::open(&paths, options.read)).map_err(damaged)??;
     let store = match (options.dry_run, importer.needs_stored_titles()) {
         (false, _) => Some(Store::open_and_migrate(&context.database).await?),
         (true, true) => Store::open(&context.database).await.ok(),
@@ -127,7 +127,12 @@ async fn stage(importer: Importer, mut write: Option<&mut Write>, bar: &Progress
             (Message::EndOfFile, write) => write.iter_mut().for_each(|write| write.next_file()),
         }
     }
-    Ok(reader.join().map_err(|_| anyhow!("a file is damaged beyond reading, and nothing was imported"))??)
+    Ok(reader.join().map_err(damaged)??)
+}
+
+/// The formats' libraries panic on some kinds of damage.
+fn damaged(_panic: Box<dyn Any + Send>) -> anyhow::Error {
+    anyhow!("a file is damaged beyond reading, and nothing was imported")
 }
 
 fn describe(written: &Written) -> String {

@@ -36,18 +36,19 @@ pub enum Format {
 }
 
 impl Format {
-    /// Warehouses give their Parquet files any name, often without an extension.
     pub fn of(path: &Path) -> Option<Self> {
-        Self::by_name(path).or_else(|| parquet::has_signature(path).then_some(Self::Parquet))
-    }
-
-    fn by_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        Some(match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+        let Some((stem, extension)) = name.trim_end_matches(".gz").rsplit_once('.') else {
+            // Warehouses give their Parquet files no extension.
+            return parquet::has_signature(path).then_some(Self::Parquet);
+        };
+        Some(match extension {
             "csv" | "tsv" | "tab" | "psv" => Self::Delimited,
             "txt" => Self::Text,
             "jsonl" | "ndjson" | "json" => Self::JsonLines,
-            "parquet" => Self::Parquet,
+            "parquet" | "parq" | "pq" => Self::Parquet,
+            // Only its pages are packed.
+            "gzip" if stem.ends_with(".parquet") => Self::Parquet,
             "xlsx" | "xlsm" => Self::Workbook,
             "xml" | "rss" | "atom" => Self::Xml,
             _ => return None,
@@ -131,6 +132,8 @@ pub struct Cells {
     texts: StringRecord,
     /// Empty for the formats in which every cell is there.
     gaps: Vec<Option<Gap>>,
+    /// The positions of the cells that the format itself calls numbers.
+    numbers: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -150,6 +153,11 @@ impl Cells {
     /// Blank where there is no such column or no value.
     pub fn text(&self, position: Option<usize>) -> &str {
         position.and_then(|position| self.get(position).ok()).unwrap_or_default()
+    }
+
+    /// Whether the format itself calls this cell a number, so that its point is a decimal point in any file.
+    pub fn is_number(&self, text: &str) -> bool {
+        self.numbers.iter().any(|&position| self.texts.get(position) == Some(text))
     }
 
     fn is_blank(&self) -> bool {

@@ -59,11 +59,12 @@ impl<S: ObjectSource> RowSource for Flattened<S> {
             Err(fault) => visitor(line, Err(fault)),
             Ok(object) => items(&object).try_for_each(|item| {
                 let mut values = vec![Err(Gap::Absent); self.names.len()];
+                cells.numbers.clear();
                 each_field(&object, item, &mut |name, value| {
-                    self.names
-                        .get_index_of(name)
-                        .into_iter()
-                        .for_each(|at| values[at] = cell_text(value).ok_or(Gap::Null));
+                    if let Some(at) = self.names.get_index_of(name) {
+                        values[at] = cell_text(value).ok_or(Gap::Null);
+                        cells.numbers.extend(value.is_number().then_some(at));
+                    }
                 });
                 cells.texts.clear();
                 cells.texts.extend(values.iter().map(|value| value.as_deref().unwrap_or_default()));

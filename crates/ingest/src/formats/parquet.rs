@@ -31,14 +31,17 @@ pub(super) fn has_signature(path: &Path) -> bool {
     path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"PAR1"
 }
 
-/// Whether a folder is one table, and not a collection of files. Either its name says so, or those of its entries do.
+/// Whether a folder is one table, and not a collection of files: it holds only partitions, or Spark's `part-` files.
 pub fn holds_parts(folder: &Path) -> bool {
-    let is_table = partition(folder).is_some() || folder.extension().is_some_and(|extension| extension == "parquet");
+    holds_only_parts(folder, "part-")
+}
+
+fn holds_only_parts(folder: &Path, prefix: &str) -> bool {
     let is_part = |path: &PathBuf| match partition(path) {
-        Some(_) => holds_parts(path),
+        Some(_) => holds_only_parts(path, ""),
         None => {
-            let is_named_so = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"));
-            (is_table || is_named_so) && Format::of(path) == Some(Format::Parquet)
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+                && Format::of(path) == Some(Format::Parquet)
         }
     };
     visible_entries(folder).is_ok_and(|entries| !entries.is_empty() && entries.iter().all(is_part))
@@ -55,20 +58,16 @@ impl Parts {
         Ok(parts)
     }
 
-    fn add(&mut self, path: &Path, values: Object) -> std::io::Result<()> {
+    fn add(&mut self, path: &Path, mut values: Object) -> std::io::Result<()> {
         if !path.is_dir() {
             self.0.push((path.to_owned(), values));
             return Ok(());
         }
-        for entry in visible_entries(path)? {
-            let mut values = values.clone();
-            if let Some((column, value)) = partition(&entry) {
-                let value = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
-                values.insert(column.into(), (value != "__HIVE_DEFAULT_PARTITION__").then_some(value).into());
-            }
-            self.add(&entry, values)?;
+        if let Some((column, value)) = partition(path) {
+            let value = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+            values.insert(column.into(), (value != "__HIVE_DEFAULT_PARTITION__").then_some(value).into());
         }
-        Ok(())
+        visible_entries(path)?.iter().try_for_each(|entry| self.add(entry, values.clone()))
     }
 
     fn visit_rows(&self, rows_wanted: impl Fn(&Type) -> usize, visitor: &mut ObjectVisitor) -> Result<(), Fault> {

@@ -42,10 +42,10 @@ impl Values {
                 _ => bytes.as_utf8().unwrap_or(BINARY).into(),
             },
             // Warehouses keep whole ids as decimals, which the library writes as `17.` or `17.000`.
-            Field::Decimal(_) => field.to_string().trim_end_matches('0').trim_end_matches('.').into(),
+            Field::Decimal(_) => number(field.to_string().trim_end_matches('0').trim_end_matches('.')),
             // pandas turns whole numbers into floats as soon as one is missing, and writes the missing one as NaN.
-            Field::Float(number) => (!number.is_nan()).then(|| number.to_string()).into(),
-            Field::Double(number) => (!number.is_nan()).then(|| number.to_string()).into(),
+            Field::Float(float) => (!float.is_nan()).then(|| number(&float.to_string())).into(),
+            Field::Double(float) => (!float.is_nan()).then(|| number(&float.to_string())).into(),
             Field::Date(days) => time(TimeDelta::try_days(days.into())).into(),
             Field::TimestampMillis(count) => time(TimeDelta::try_milliseconds(count)).into(),
             Field::TimestampMicros(count) => time(Some(TimeDelta::microseconds(count))).into(),
@@ -56,4 +56,9 @@ impl Values {
             other => other.to_string().into(),
         }
     }
+}
+
+/// A whole number stays text, since an id may have more digits than a JSON number holds.
+fn number(digits: &str) -> Value {
+    digits.parse().ok().filter(|_| digits.contains('.')).map_or_else(|| digits.into(), Value::Number)
 }

@@ -78,10 +78,12 @@ impl RowSource for Sheet {
                     return Ok(());
                 }
                 cells.texts.clear();
+                cells.numbers.clear();
             }
             let Some((cell, (cell_line, column))) = cell.zip(position) else { return Ok(()) };
             line = cell_line;
             pad(&mut cells, column.min(MAX_COLUMNS));
+            cells.numbers.extend(matches!(cell.get_value(), DataRef::Float(_)).then_some(cells.texts.len()));
             cells.texts.push_field(&text(cell.get_value()));
         }
     }
