@@ -48,8 +48,8 @@ fn lines_add_up_within_a_file_and_overlapping_files_count_once() {
 #[test]
 fn lines_add_up_though_over_a_million_others_lie_between_them() {
     let site = Site::new();
-    let others = (0..1_100_000).map(|order| format!("{order},b\n")).join("");
-    site.import("orders.csv", &format!("order_id,product_id\nx,a\n{others}x,a\n"));
+    let others = (0..1_100_000).map(|order| format!("{order},1,b\n")).join("");
+    site.import("orders.csv", &format!("order_id,order_number,product_id\nx,1,a\n{others}x,1,a\n"));
     let totals = site.sql("SELECT product_id, count(*), sum(quantity) FROM events GROUP BY 1 ORDER BY 1");
     assert_eq!(totals, "a|1|2\nb|1100000|1100000");
 }

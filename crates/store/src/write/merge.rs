@@ -7,15 +7,6 @@ use standin_core::input::RecordKind;
 
 use super::first_load::{FirstLoad, Indexes};
 
-pub(super) const ADD_PRODUCTS_WITHOUT_CONTENT: &str = r#"
-    INSERT INTO products (product_id) SELECT id FROM unnest($1::text[]) id
-    WHERE NOT EXISTS (SELECT FROM products WHERE product_id = id) ORDER BY id COLLATE "C" ON CONFLICT DO NOTHING"#;
-
-/// Locks shoppers against an erasure. `WHERE false` locks a row without changing it.
-pub(super) const LOCK_SHOPPERS: &str = "
-    INSERT INTO shoppers (shopper) SELECT unnest($1::bytea[]) ORDER BY 1
-    ON CONFLICT (shopper) DO UPDATE SET erased = false WHERE false";
-
 pub(super) fn skip_erased_shoppers(kind: RecordKind) -> String {
     format!("DELETE FROM staged_{kind} s USING shoppers WHERE shoppers.shopper = s.shopper AND erased")
 }

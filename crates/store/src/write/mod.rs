@@ -103,14 +103,15 @@ impl Write {
         }
 
         let mut written = Written::default();
-        // Every write takes its products before its shoppers, so that none can deadlock with another over them.
+        // Every write takes its products first and its shoppers next, so that none can deadlock with another over them.
         let (catalog, others) = kinds.split_at(kinds.starts_with(&[RecordKind::Products]).into());
         self.merge_kinds(catalog, findings, &mut written).await?;
-        let added_products = self.take_mentioned_rows().await?;
-        self.merge_kinds(others, findings, &mut written).await?;
+        let added_products = self.mentions.add_products(&mut self.transaction).await?;
         if replaces_catalog {
             written.retired = self.execute(merge::RETIRE_MISSING_PRODUCTS.into()).await?;
         }
+        self.mentions.lock_shoppers(&mut self.transaction).await?;
+        self.merge_kinds(others, findings, &mut written).await?;
         if replace.stock && kinds.contains(&RecordKind::Stock) {
             written.unstocked = self.execute(merge::UNSTOCK_MISSING_PRODUCTS.into()).await?;
         }
@@ -121,20 +122,6 @@ impl Write {
             _ => revision::commit(self.transaction).await?,
         };
         Ok(written)
-    }
-
-    /// Adds the products that the records name, and locks their shoppers. Gives the number of new products.
-    async fn take_mentioned_rows(&mut self) -> Result<u64, StoreError> {
-        let (products, shoppers) = (self.mentions.products(), self.mentions.shoppers());
-        let mut added = 0;
-        if !products.is_empty() {
-            let add = sqlx::query(merge::ADD_PRODUCTS_WITHOUT_CONTENT).bind(products);
-            added = add.execute(&mut *self.transaction).await?.rows_affected();
-        }
-        if !shoppers.is_empty() {
-            sqlx::query(merge::LOCK_SHOPPERS).bind(shoppers).execute(&mut *self.transaction).await?;
-        }
-        Ok(added)
     }
 
     async fn merge_kinds(
