@@ -16,8 +16,8 @@ from table import number, print_header, print_row
 from workbench import SAMPLE_FLAGS, SAMPLE_STEPS, TASKS, Workbench, options_parser
 
 PAPER_EDGES_PER_PRODUCT = 60
-# An import waits for the disk, so its time varies more than the others.
-IMPORTS = 5
+# An import grows about as fast as its input, so a drift in the machine's speed would decide the comparison.
+IMPORT_TURNS = 7
 
 
 @dataclass(frozen=True)
@@ -46,34 +46,49 @@ def started(database: Database, *tasks: str) -> Iterator[tuple[Service, Cost]]:
         yield service, Cost(time.perf_counter() - start, peak_bytes(service.pid))
 
 
-def costs_of_shop(bench: Workbench, products: int) -> tuple[int, dict[str, Cost]]:
-    """With the number of input rows."""
-    sample, imports = bench.sample(products, products // 2), []
-    for _ in range(bench.size(IMPORTS, smoke=1)):
-        database = bench.postgres.create(f"sample-{products}")
-        database.sql("CHECKPOINT")
-        imports.append(database.standin("import", sample))
-    imported = sorted(imports, key=lambda command: command.seconds)[len(imports) // 2]
-    costs = {"import": Cost.of(imported)}
+def import_afresh(bench: Workbench, products: int) -> Finished:
+    database = bench.postgres.create(f"sample-{products}")
+    database.sql("CHECKPOINT")
+    return database.standin("import", bench.sample(products, products // 2))
+
+
+def median_imports(bench: Workbench, *sizes: int) -> list[Finished]:
+    """The sizes take turns."""
+    turns = [[import_afresh(bench, products) for products in sizes] for _ in range(bench.size(IMPORT_TURNS, smoke=1))]
+    return [sorted(runs, key=lambda command: command.seconds)[len(runs) // 2] for runs in zip(*turns, strict=True)]
+
+
+def rows_and_bytes(imported: Finished) -> tuple[int, int]:
+    files = imported.json()["files"]
+    return sum(file["rows_read"] for file in files), sum(Path(file["file"]).stat().st_size for file in files)
+
+
+def costs_of_shop(bench: Workbench, products: int, imported: Finished) -> dict[str, Cost]:
+    database, costs = Database(bench.postgres, f"sample-{products}"), {"import": Cost.of(imported)}
     database.sql("VACUUM ANALYZE; CHECKPOINT")
     for task, *flags in (("substitutes", "--depth=1"), ("substitutes",), ("links", "--history-days=40"), ("links",)):
         trained = bench.train(database, task, *SAMPLE_FLAGS, *flags, max_steps=SAMPLE_STEPS)
         costs[" ".join(("train", task, *flags))] = Cost.of(trained)
     with started(database, *TASKS) as (_, costs["start-up"]):
         pass
-    return sum(file["rows_read"] for file in imported.json()["files"]), costs
+    return costs
 
 
 def growth(bench: Workbench) -> None:
     small, large = bench.size(15_000, smoke=100), bench.size(150_000, smoke=200)
-    (few_rows, before), (many_rows, after) = (costs_of_shop(bench, products) for products in (small, large))
+    few, many = median_imports(bench, small, large)
+    before, after = costs_of_shop(bench, small, few), costs_of_shop(bench, large, many)
     print_header(f"From {small:,} to {large:,} products", *COST_TITLES, "Time grew", "Memory grew")
     for name, cost in after.items():
         cells = (f"{old} to {new}" if new else "" for old, new in zip(before[name].cells(), cost.cells(), strict=True))
         ratios = cost.seconds / before[name].seconds, cost.peak_bytes / before[name].peak_bytes
         print_row(name, *cells, *(f"{ratio:.1f}x" for ratio in ratios))
     n_log_n = large * math.log(large) / (small * math.log(small))
-    print(f"\nThe input grew {many_rows / few_rows:.1f}x, to {many_rows:,} rows, and n log n grew {n_log_n:.1f}x.")
+    (few_rows, few_bytes), (many_rows, many_bytes) = rows_and_bytes(few), rows_and_bytes(many)
+    print(
+        f"\nThe rows grew {many_rows / few_rows:.1f}x, to {many_rows:,}, and their bytes {many_bytes / few_bytes:.1f}x."
+    )
+    print(f"n log n grew {n_log_n:.1f}x. The import is the median of {IMPORT_TURNS} turns.")
 
 
 def paper(bench: Workbench) -> None:
@@ -126,7 +141,6 @@ def main() -> None:
         for name in bench.options.runs:
             runs[name](bench)
     print(f"\nExcept with `shoppers`, each graph network stops after {SAMPLE_STEPS} steps.")
-    print(f"With `growth`, the import is the median of {IMPORTS}.")
     print("Memory is that of Standin's own process, without Postgres.")
 
 
