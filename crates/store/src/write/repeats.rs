@@ -10,11 +10,13 @@ use crate::StoreError;
 const BATCH: usize = 1 << 20;
 /// The first batch sets the size of `seen`, which so takes at most 128 MiB.
 const BITS_PER_EVENT: usize = 1024;
+/// An identity's marks lie close together, so that they cost one wait for memory.
+const BITS_PER_BLOCK: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Repeats {
     batch: Vec<Digest>,
-    /// Two identities that fall on one bit only cost a needless sort.
+    /// A Bloom filter. An identity that it wrongly takes for seen only costs a needless sort.
     seen: FixedBitSet,
     staged: Option<CopyRows>,
 }
@@ -39,8 +41,7 @@ impl Repeats {
         if self.seen.is_empty() {
             self.seen = FixedBitSet::with_capacity(self.batch.len() * BITS_PER_EVENT);
         }
-        let bits = self.seen.len();
-        self.batch.retain(|&identity| self.seen.put(u128::from_le_bytes(identity) as usize % bits));
+        self.batch.retain(|identity| mark(&mut self.seen, identity));
         if self.staged.is_none() && !self.batch.is_empty() {
             self.staged = Some(CopyRows::create(connection, "staged_repeats", "identity bytea").await?);
         }
@@ -48,4 +49,10 @@ impl Repeats {
         self.batch.drain(..).for_each(|identity| _ = rows.row().with(identity));
         rows.send_if_full(connection).await
     }
+}
+
+/// Says whether all of its marks were there. An identity is a digest, so its bytes serve as the hashes.
+fn mark(seen: &mut FixedBitSet, identity: &Digest) -> bool {
+    let block = u128::from_le_bytes(*identity) as usize % (seen.len() / BITS_PER_BLOCK) * BITS_PER_BLOCK;
+    identity[8..].iter().fold(true, |were_there, &bit| seen.put(block + usize::from(bit)) & were_there)
 }
