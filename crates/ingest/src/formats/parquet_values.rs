@@ -60,5 +60,6 @@ impl Values {
 
 /// A whole number stays text, since an id may have more digits than a JSON number holds.
 fn number(digits: &str) -> Value {
-    digits.parse().ok().filter(|_| digits.contains('.')).map_or_else(|| digits.into(), Value::Number)
+    let fraction = digits.contains('.').then(|| digits.parse().ok()).flatten();
+    fraction.map_or_else(|| digits.into(), Value::Number)
 }

@@ -49,7 +49,7 @@ pub(super) fn statements(kind: RecordKind, Findings { has_repeats, has_returns }
                     ..FirstLoad::new("events", "identity", rows)
                 }),
             };
-            [events].into_iter().chain(has_returns.then(|| touching_shoppers(RETURNS).into())).collect()
+            [events].into_iter().chain(has_returns.then(|| touching_shoppers(&upsert_returns()).into())).collect()
         }
         RecordKind::Edges => vec![Statement {
             sql: counted(&format!("INSERT INTO edges AS old {EDGES} {EDGES_CONFLICT}")),
@@ -149,12 +149,14 @@ const TOUCH_STAGED_SHOPPERS: &str = "
     WHERE write_id <> txid_current() AND shopper IN (SELECT shopper FROM staged_events)";
 
 /// What was returned only grows, so an older export that is imported later cannot undo a cancellation.
-const RETURNS: &str = "
-    INSERT INTO events AS old
-    SELECT DISTINCT ON (identity) identity, shopper, product_id, kind, order_id, session_id, order_number, occurred_at,
-           0, sum(quantity) OVER (PARTITION BY identity, file) AS returned
-    FROM staged_events WHERE is_return ORDER BY identity, returned DESC
-    ON CONFLICT (identity) DO UPDATE SET returned = excluded.returned WHERE old.returned < excluded.returned";
+fn upsert_returns() -> String {
+    format!(
+        "INSERT INTO events AS old
+         SELECT DISTINCT ON (identity) identity, {EVENT_FIELDS}, 0, sum(quantity) OVER (PARTITION BY identity, file) AS returned
+         FROM staged_events WHERE is_return ORDER BY identity, returned DESC
+         ON CONFLICT (identity) DO UPDATE SET returned = excluded.returned WHERE old.returned < excluded.returned"
+    )
+}
 
 /// A shopper's `write_id` moves if an event of theirs changed, or if its `event_id` now belongs to someone else.
 fn touching_shoppers(store_events: &str) -> String {
