@@ -95,7 +95,7 @@ def warm_replica(bench: Workbench, in_store: bool) -> Warm:
     service = bench.enter_context(sample_shop(bench, "substitutes").database.serve("substitutes"))
     load = substitute_load(bench, service, in_store)
     first_time = load.each_once()
-    # Any rule outdates every kept reply, and leaves the ranked lists.
+    # Any rule outdates every cached response, and leaves the ranked lists.
     for rule in ("block", "none"):
         service.call("/rules", [{"product_id": "unlisted", "substitute_id": "unlisted too", "rule": rule}])
     return Warm(load, first_time, load.each_once())

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What ./dev and scripts/system-tools share.
 
+# shellcheck disable=SC2034 # The scripts that source this one use it.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/standin
 
 say() { echo "dev: $*" >&2; }

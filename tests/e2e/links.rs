@@ -77,19 +77,23 @@ fn one_purchase_of_a_new_product_does_not_let_the_other_new_ones_crowd_out_a_lis
     assert!(ids(&list["products"]).iter().any(|id| *id == "A999"), "{list}");
 }
 
-#[test]
-fn random_purchases_cannot_be_predicted_from_the_views_just_before_them() {
+/// The held-out AUC of first purchases, where shoppers buy at random for sixteen weeks, and from `craze_week` on only
+/// a tenth of the products.
+fn auc_with_a_craze_from(craze_week: i64) -> f64 {
     let random = &mut StdRng::seed_from_u64(3);
-    let rows = itertools::iproduct!(0..500, 0..8, 0..3).flat_map(|(shopper, week, _)| {
-        let (time, product) = (1_735_689_600 + week * 604_800 + shopper * 1000, random.random_range(0..400));
-        [
-            format!("{shopper},,{},view,{product}", time - 5),
-            format!("{shopper},{shopper}-{week},{time},purchase,{product}"),
-        ]
+    let rows = itertools::iproduct!(0..400, 0..16, 0..2).map(|(shopper, week, _)| {
+        let product = random.random_range(0..if week >= craze_week { 40 } else { 400 });
+        format!("{shopper},{shopper}-{week},{},{product}", 1_735_689_600 + week * 604_800)
     });
-    let report = train_on(&Site::new(), "user_id,order_id,timestamp,event,product_id", rows);
-    let auc = report["figures"]["model"]["new_auc"].as_f64().unwrap();
-    assert!((0.45..0.55).contains(&auc), "{auc}");
+    let report = train_on(&Site::new(), "user_id,order_id,timestamp,product_id", rows);
+    report["figures"]["model"]["new_auc"].as_f64().unwrap()
+}
+
+#[test]
+fn the_held_out_orders_do_not_leak_into_the_model_that_is_measured_on_them() {
+    // The last two weeks are held out. A model that had seen them would know of the craze.
+    let (unseen, seen) = (auc_with_a_craze_from(14), auc_with_a_craze_from(10));
+    assert!(unseen < 0.65 && seen > 0.85, "{unseen}, {seen}");
 }
 
 #[test]

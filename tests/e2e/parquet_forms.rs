@@ -11,13 +11,13 @@ use parquet::{
 use crate::harness::Site;
 
 /// A column's declaration, and its one value.
-type Cell<'a> = (&'a str, &'a [u8]);
+type ParquetCell<'a> = (&'a str, &'a [u8]);
 
-const USER: Cell = ("BINARY user_id (UTF8)", b"u");
-const PRODUCT: Cell = ("BINARY product_id (UTF8)", b"100");
-const TIME: Cell = ("BINARY timestamp (UTF8)", b"2025-06-01");
+const USER: ParquetCell = ("BINARY user_id (UTF8)", b"u");
+const PRODUCT: ParquetCell = ("BINARY product_id (UTF8)", b"100");
+const TIME: ParquetCell = ("BINARY timestamp (UTF8)", b"2025-06-01");
 
-fn one_row(cells: &[Cell], compression: Compression) -> Vec<u8> {
+fn one_row(cells: &[ParquetCell], compression: Compression) -> Vec<u8> {
     let columns: String = cells.iter().map(|(column, _)| format!("REQUIRED {column};")).collect();
     let schema = parse_message_type(&format!("message row {{ {columns} }}")).unwrap();
     let properties = WriterProperties::builder().set_compression(compression).build();
@@ -38,7 +38,7 @@ fn one_row(cells: &[Cell], compression: Compression) -> Vec<u8> {
     file.into_inner().unwrap()
 }
 
-fn plain(cells: &[Cell]) -> Vec<u8> {
+fn plain(cells: &[ParquetCell]) -> Vec<u8> {
     one_row(cells, Compression::UNCOMPRESSED)
 }
 

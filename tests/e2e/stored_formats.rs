@@ -19,15 +19,41 @@ fn is_close(a: &Value, b: &Value) -> bool {
     }
 }
 
+fn unpack(site: &Site, packed: &str, name: &str) {
+    let mut bytes = GzDecoder::new(File::open(fixture(packed)).unwrap());
+    std::io::copy(&mut bytes, &mut File::create(site.path(name)).unwrap()).unwrap();
+}
+
+fn assert_answers(site: &Site, answers: &str) {
+    let service = site.serve();
+    let expected: Value = serde_json::from_slice(&fs::read(fixture(answers)).unwrap()).unwrap();
+    for (path, then) in expected.as_object().unwrap() {
+        let now = service.get(path).ok();
+        assert!(is_close(&now, then), "{path}: {now}");
+    }
+}
+
+#[test]
+fn files_of_format_1_publish_train_and_give_the_same_answers() {
+    for kind in ["catalog-only", "paper"] {
+        let site = Site::new();
+        site.ok(&["import", &fixture("format-1/files/products.csv")]);
+        unpack(&site, &format!("format-1/files/{kind}.models.gz"), "old.models");
+        site.ok(&["models", "publish", "old.models", "--force"]);
+        assert_answers(&site, &format!("format-1/files/{kind}.json"));
+        site.ok(&["train", "--refresh"]).says(&["is active"]);
+    }
+    let site = Site::new();
+    unpack(&site, "format-1/files/shop.snapshot.gz", "shop.snapshot");
+    site.ok(&["train", "--snapshot", "shop.snapshot", "--output", "new.models"]).says(&["60 products", "30 shoppers"]);
+}
+
 #[test]
 fn a_database_of_format_1_migrates_and_gives_the_same_answers() {
     let site = Site::new();
     site.ok(&["db", "migrate"]);
     site.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
-    site.write(
-        "dump.sql",
-        std::io::read_to_string(GzDecoder::new(File::open(fixture("format-1/dump.sql.gz")).unwrap())).unwrap(),
-    );
+    unpack(&site, "format-1/dump.sql.gz", "dump.sql");
     assert!(
         site.client("psql")
             .args(["-Xq", "-v", "ON_ERROR_STOP=1", "-o", "/dev/null", "-f"])
@@ -38,12 +64,7 @@ fn a_database_of_format_1_migrates_and_gives_the_same_answers() {
     );
     site.ok(&["db", "migrate"]);
 
-    let service = site.serve();
-    let expected: Value = serde_json::from_slice(&fs::read(fixture("format-1/answers.json")).unwrap()).unwrap();
-    for (path, then) in expected.as_object().unwrap() {
-        let now = service.get(path).ok();
-        assert!(is_close(&now, then), "{path}: {now}");
-    }
+    assert_answers(&site, "format-1/answers.json");
     site.ok(&["import", &fixture("format-1/events.csv")]).says(&["0 events"]);
     site.ok(&["train", "--refresh"]).says(&["is active"]);
 }

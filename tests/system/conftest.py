@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from processes import serving
 
-BIN = Path(os.environ.get("STANDIN_BIN") or Path(__file__).parents[2] / "target/release").resolve()
+BIN = Path(os.environ.get("STANDIN_BIN") or Path(__file__).parents[2] / "target/debug").resolve()
 
 
 class Shop:

@@ -49,17 +49,17 @@ impl Occasion {
     }
 }
 
-/// A shopper's orders, oldest first.
+/// A shopper's orders, oldest first. `P` is how its holder numbers products.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct History {
-    /// Each order's distinct products.
-    pub orders: Rows<u32>,
+pub struct History<P = u32> {
+    /// Each order's distinct products, ascending.
+    pub orders: Rows<P>,
     pub times: Vec<Option<i64>>,
 }
 
-impl History {
-    pub fn from_purchases(purchases: impl IntoIterator<Item = (Occasion, u32)>) -> Self {
-        let mut baskets = HashMap::<_, (_, Vec<u32>)>::default();
+impl<P: Copy + Default + Ord> History<P> {
+    pub fn from_purchases(purchases: impl IntoIterator<Item = (Occasion, P)>) -> Self {
+        let mut baskets = HashMap::<_, (_, Vec<P>)>::default();
         for (occasion, product) in purchases {
             let (start, products) = baskets.entry(occasion.basket()).or_insert((occasion.sequence(), Vec::new()));
             *start = occasion.sequence().min(*start);
@@ -91,8 +91,18 @@ impl History {
         Self { orders, times: self.times.iter().take(count).copied().collect() }
     }
 
+    /// The same orders in another numbering of the products.
+    pub fn renumbered<Q: Ord>(&self, number: impl Fn(P) -> Q) -> History<Q> {
+        let order = |products: &[P]| {
+            let mut products: Vec<Q> = products.iter().copied().map(&number).collect();
+            products.sort_unstable();
+            products
+        };
+        History { orders: self.orders.iter().map(order).collect(), times: self.times.clone() }
+    }
+
     /// Every product bought, ascending.
-    pub fn products(&self) -> Vec<u32> {
+    pub fn products(&self) -> Vec<P> {
         let mut products = self.orders.values().to_vec();
         products.sort_unstable();
         products.dedup();

@@ -22,7 +22,7 @@ pub struct Snapshot {
 
 /// How much of a shop a snapshot holds.
 #[derive(Clone, Copy, Default)]
-pub struct Scope {
+pub struct SnapshotScope {
     /// Leaves out the events that are older than this, counted from the newest.
     pub history_days: Option<u32>,
     /// Leaves out views, carts and edges, which are most of a shop's rows and which the link model does not read.

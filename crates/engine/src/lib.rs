@@ -2,14 +2,18 @@
 //!
 //! The trainer computes its features and its figures through this crate, so what is measured is what is served.
 
+mod accumulator;
 pub mod content;
+pub mod features;
 pub mod index;
 pub mod links;
 pub mod math;
-pub mod prefetch;
+pub mod mlp;
+mod model_row;
+mod prefetch;
 mod shop;
 pub mod substitutes;
-mod tally;
 
+pub use accumulator::SparseAccumulator;
+pub use model_row::ModelRow;
 pub use shop::*;
-pub use tally::Tally;

@@ -1,13 +1,10 @@
 //! Which tables a command's paths stand for.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use crate::{
     IngestError, Problem, ReadOptions,
-    formats::{self, Format, Table},
+    formats::{self, Format, Table, visible_entries},
     layout,
 };
 
@@ -41,12 +38,4 @@ fn open_found(path: &Path, options: &ReadOptions) -> Result<Vec<Table>, IngestEr
         Some(_) if path.is_file() => formats::open(path, options),
         _ => Ok(Vec::new()),
     }
-}
-
-/// Without hidden files, Spark's markers and Office's lock files.
-pub fn visible_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| !path.file_name().unwrap_or_default().to_string_lossy().starts_with(['.', '_', '~']));
-    paths.sort();
-    Ok(paths)
 }

@@ -55,13 +55,16 @@ impl Importer {
     }
 
     pub fn know_product(&mut self, id: &ProductId, title: Option<&str>) {
-        self.known_products.iter_mut().for_each(|known| known.insert(id, title));
+        if let Some(known) = &mut self.known_products {
+            known.insert(id, title);
+        }
     }
 
     pub fn read(self, sink: &mut impl Sink) -> Result<Summary, IngestError> {
         let Self { plans, options, mut known_products } = self;
         let (mut summary, mut ids) = (Summary::default(), Vec::new());
         for Plan { table, layout, mut export } in plans {
+            let _span = tracing::info_span!("file", file = table.label, kind = %layout.kind).entered();
             export.use_catalog(&known_products);
             let mut take = |record| {
                 if let (Some(known), Record::Product(patch)) = (&mut known_products, &record)
@@ -73,6 +76,7 @@ impl Importer {
             };
             let read = Reading::new(&table, &layout, &mut *export, &options)?.read(&mut take)?;
             sink.end_file();
+            tracing::debug!(rows = read.summary.rows_read, "read");
             let may_set_stock = matches!(layout.kind, RecordKind::Products | RecordKind::Stock);
             summary.stock_has_holes |= may_set_stock && read.summary.rows_skipped.contains_key(MALFORMED);
             summary.files.push(read.summary);

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::{
     Problem, ReadOptions,
-    vocabulary::{CATEGORY_LEVELS, COLUMNS, SALE_TIMES, Scope, has_word, plain, words},
+    vocabulary::{Applies, CATEGORY_LEVELS, COLUMNS, SALE_TIMES, has_word, plain, words},
 };
 
 /// A table's names, made plain.
@@ -62,8 +62,8 @@ impl Layout {
     pub fn guessed(written: &[String], options: &ReadOptions) -> Result<Self, Problem> {
         let names = Names::new(written);
         let taken: Vec<_> = renamed(&names, options).collect();
-        let choices = |column: Column, scope: Scope| -> Vec<usize> {
-            let others = COLUMNS.iter().filter(|row| row.0 == column && [Scope::Anywhere, scope].contains(&row.1));
+        let choices = |column: Column, applies: Applies| -> Vec<usize> {
+            let others = COLUMNS.iter().filter(|row| row.0 == column && [Applies::Anywhere, applies].contains(&row.1));
             let free = |position: &usize| taken.iter().all(|(_, used)| used != position);
             let by_user =
                 taken.iter().filter(|(ours, _)| *ours == column).map(|&(_, position)| position).take(1).collect();
@@ -74,15 +74,15 @@ impl Layout {
                 .find(|found: &Vec<_>| !found.is_empty())
                 .unwrap_or_default()
         };
-        let has = |column| !choices(column, Scope::NotEvents).is_empty();
+        let has = |column| !choices(column, Applies::NotEvents).is_empty();
         let is_sales = names.find(SALE_TIMES).is_some()
-            && !choices(Column::Quantity, Scope::Events).is_empty()
+            && !choices(Column::Quantity, Applies::Events).is_empty()
             && !has(Column::InStock);
         let kind = options.kind.unwrap_or_else(|| if is_sales { RecordKind::Events } else { kind_of(has) });
-        let scope = if kind == RecordKind::Events { Scope::Events } else { Scope::NotEvents };
+        let applies = if kind == RecordKind::Events { Applies::Events } else { Applies::NotEvents };
         let mut cells = Vec::new();
         for column in Column::iter().filter(|&column| is_read(kind, column)) {
-            match choices(column, scope)[..] {
+            match choices(column, applies)[..] {
                 [first, second, ..] if names.0[first] == names.0[second] => {
                     return Err(Problem::RepeatedColumn(written[first].clone()));
                 }

@@ -13,20 +13,9 @@ use crate::{
     Problem, ReadOptions,
     formats::{BINARY, Cells, Table},
     layout::Layout,
+    options::{DateOrder, DecimalMark},
     vocabulary::{AVAILABILITY, meaning, plain},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum DateOrder {
-    DayFirst,
-    MonthFirst,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum DecimalMark {
-    Point,
-    Comma,
-}
 
 const NUMBERS: [Column; 3] = [Column::Price, Column::Quantity, Column::Weight];
 const TIMES: [Column; 2] = [Column::Timestamp, Column::UpdatedAt];

@@ -2,17 +2,27 @@
 
 use chrono::{DateTime, Utc};
 use encoding_rs::Encoding;
+use standin_cli::one_of;
 use standin_core::input::{Column, EventKind, RecordKind, parse_time};
 
-use crate::{
-    notation::{DateOrder, DecimalMark},
-    vocabulary::plain,
-};
+use crate::vocabulary::plain;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ReadOptions {
     /// What the files hold, if their headers do not settle it
-    #[arg(long = "as", value_name = "KIND")]
+    #[arg(long = "as", value_name = "KIND", value_parser = one_of::<RecordKind>())]
     pub(crate) kind: Option<RecordKind>,
     /// Read a column of another name as one of ours, as in product_id=Artikel
     #[arg(long = "column", value_name = "OURS=THEIRS", value_parser = renaming::<Column>)]

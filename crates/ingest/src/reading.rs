@@ -8,22 +8,22 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use standin_core::input::{Authority, BadValue, Column, EventKind, ProductPatch, Record, RecordKind, Source};
+use standin_core::input::{Authority, BadValue, Column, EventKind, Origin, ProductPatch, Record, RecordKind};
 
 use crate::{
     FileSummary, IngestError, Problem, ReadOptions,
-    census::Census,
     draft::Draft,
     error::BadRow,
+    event_types::EventTypes,
     exports::{Export, Skip},
     formats::{Cells, Table},
-    happenings::Happenings,
-    hints::{DESCRIBING, Hints},
+    implied_catalog::{DESCRIBING, ImpliedCatalog},
     joins::Ids,
     layout::Layout,
     notation::Notation,
+    row_counts::RowCounts,
     summary::{MALFORMED, MAX_LISTED},
-    vocabulary::{Happening, TOTALS},
+    vocabulary::{EventType, TOTALS},
 };
 
 const FAULTS_SHOWN: usize = 3;
@@ -38,13 +38,13 @@ pub struct Read {
 /// A row's record, and for a catalog row that has one, its stock.
 type Records = [Option<Record>; 2];
 
-enum Rejection {
+enum RowFailure {
     Skipped(String),
     UnknownEvent(String),
     Problem(Problem),
 }
 
-impl<T: Into<Problem>> From<T> for Rejection {
+impl<T: Into<Problem>> From<T> for RowFailure {
     fn from(problem: T) -> Self {
         Self::Problem(problem.into())
     }
@@ -56,11 +56,11 @@ pub struct Reading<'a> {
     export: &'a mut dyn Export,
     options: &'a ReadOptions,
     notation: Notation<'a>,
-    happenings: Happenings<'a>,
+    event_types: EventTypes<'a>,
     folder: Option<PathBuf>,
     as_of: DateTime<Utc>,
-    hints: Option<Hints>,
-    census: Census,
+    implied_catalog: Option<ImpliedCatalog>,
+    row_counts: RowCounts,
     summary: FileSummary,
     /// With the first line of each.
     unknown_events: BTreeMap<String, u64>,
@@ -76,8 +76,8 @@ impl<'a> Reading<'a> {
     ) -> Result<Self, IngestError> {
         let modified = table.path.metadata().and_then(|file| file.modified());
         let modified = modified.map_err(|cause| Problem::Io(cause).in_file(&table.label))?;
-        let (happenings, is_events) = (Happenings::new(&table.names, options), layout.kind == RecordKind::Events);
-        let cells_read = layout.described().chain(happenings.cells().filter(|_| is_events)).collect();
+        let (event_types, is_events) = (EventTypes::new(&table.names, options), layout.kind == RecordKind::Events);
+        let cells_read = layout.described().chain(event_types.cells().filter(|_| is_events)).collect();
         Ok(Self {
             summary: FileSummary::new(table, layout.kind, export.name(), cells_read),
             table,
@@ -85,12 +85,13 @@ impl<'a> Reading<'a> {
             export,
             options,
             notation: Notation::new(table, layout, options),
-            happenings,
+            event_types,
             folder: path::absolute(&table.path).ok().and_then(|path| Some(path.parent()?.into())),
             // A file from a machine in another time zone may seem to be from the future.
             as_of: options.as_of.unwrap_or(Utc::now().min(modified.into())),
-            hints: (is_events && DESCRIBING.iter().any(|&column| layout.has(column))).then(Hints::default),
-            census: Census::default(),
+            implied_catalog: (is_events && DESCRIBING.iter().any(|&column| layout.has(column)))
+                .then(ImpliedCatalog::default),
+            row_counts: RowCounts::default(),
             unknown_events: BTreeMap::new(),
             has_holes: false,
         })
@@ -111,10 +112,10 @@ impl<'a> Reading<'a> {
         if let Some(&first_line) = self.unknown_events.values().min() {
             return Err(Problem::UnknownEvents(self.unknown_events.keys().join(", ")).at(&table.label, first_line));
         }
-        let described: Vec<_> = self.hints.into_iter().flat_map(Hints::into_patches).collect();
-        self.census.count("products described", described.len());
+        let described: Vec<_> = self.implied_catalog.into_iter().flat_map(ImpliedCatalog::into_patches).collect();
+        self.row_counts.count("products described", described.len());
         let _ = described.into_iter().map(Record::Product).try_for_each(take);
-        let (counts, ids) = self.census.finish();
+        let (counts, ids) = self.row_counts.finish();
         self.summary.notes.extend(self.export.notes());
         Ok(Read { summary: FileSummary { counts, ..self.summary }, ids, has_holes: self.has_holes })
     }
@@ -131,13 +132,13 @@ impl<'a> Reading<'a> {
                 self.summary.rows_stored += 1;
                 return Ok(records);
             }
-            Err(Rejection::Problem(Problem::BadRow(fault))) => {
+            Err(RowFailure::Problem(Problem::BadRow(fault))) => {
                 return self.skip_malformed(line, self.with_their_column(fault), draft.get(Column::ProductId));
             }
-            Err(Rejection::Problem(problem)) => return Err(problem),
-            Err(Rejection::Skipped(reason)) => self.summary.skip(reason),
-            Err(Rejection::UnknownEvent(_)) if self.unknown_events.len() == MAX_LISTED => {}
-            Err(Rejection::UnknownEvent(code)) => _ = self.unknown_events.entry(code).or_insert(line),
+            Err(RowFailure::Problem(problem)) => return Err(problem),
+            Err(RowFailure::Skipped(reason)) => self.summary.skip(reason),
+            Err(RowFailure::UnknownEvent(_)) if self.unknown_events.len() == MAX_LISTED => {}
+            Err(RowFailure::UnknownEvent(code)) => _ = self.unknown_events.entry(code).or_insert(line),
         }
         Ok([None, None])
     }
@@ -155,7 +156,7 @@ impl<'a> Reading<'a> {
             return Ok([None, None]);
         }
         let only_id = [(Column::ProductId, Some(id))].into_iter().collect();
-        let Ok(Record::Product(patch)) = Record::parse(RecordKind::Products, &only_id, &self.source()) else {
+        let Ok(Record::Product(patch)) = Record::parse(RecordKind::Products, &only_id, &self.origin()) else {
             self.has_holes = true;
             return Ok([None, None]);
         };
@@ -171,46 +172,48 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn source(&self) -> Source<'_> {
-        Source { as_of: self.as_of, folder: self.folder.as_deref() }
+    fn origin(&self) -> Origin<'_> {
+        Origin { as_of: self.as_of, folder: self.folder.as_deref() }
     }
 
-    fn records<'c>(&mut self, cells: &'c Cells, draft: &mut Draft<'c>) -> Result<Records, Rejection> {
+    fn records<'c>(&mut self, cells: &'c Cells, draft: &mut Draft<'c>) -> Result<Records, RowFailure> {
         let (kind, label) = (self.layout.kind, cells.text(Some(0)));
         if TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total)) && draft.get(Column::Title).is_empty() {
-            return Err(Rejection::Skipped("a row of totals".into()));
+            return Err(RowFailure::Skipped("a row of totals".into()));
         }
-        self.export.adjust(cells, draft).map_err(|Skip(reason)| Rejection::Skipped(reason.into()))?;
+        self.export.adjust(cells, draft).map_err(|Skip(reason)| RowFailure::Skipped(reason.into()))?;
         let is_return = kind == RecordKind::Events && self.name_the_event(draft)?;
         draft.rewrite(|column, text| self.notation.rewrite(column, text, cells))?;
 
         let mut row = draft.row();
-        let mut record = Record::parse(kind, &row, &self.source())?;
+        let mut record = Record::parse(kind, &row, &self.origin())?;
         let mut stock = None;
         if kind == RecordKind::Products && RecordKind::Stock.missing(|column| row.is_filled(column)).is_none() {
             row.remove(Column::Price);
-            stock = Some(Record::parse(RecordKind::Stock, &row, &self.source())?);
+            stock = Some(Record::parse(RecordKind::Stock, &row, &self.origin())?);
         }
         if let Record::Event(event) = &mut record {
-            self.happenings.settle(event, is_return, cells, draft);
-            self.hints.iter_mut().for_each(|hints| hints.note(event, draft));
+            self.event_types.settle(event, is_return, cells, draft);
+            if let Some(catalog) = &mut self.implied_catalog {
+                catalog.note(event, draft);
+            }
         }
-        [Some(&record), stock.as_ref()].into_iter().flatten().for_each(|record| self.census.note(record, draft));
+        [Some(&record), stock.as_ref()].into_iter().flatten().for_each(|record| self.row_counts.note(record, draft));
         Ok([Some(record), stock])
     }
 
     /// Puts our word for the event in the draft, and says whether it is a return.
-    fn name_the_event(&mut self, draft: &mut Draft) -> Result<bool, Rejection> {
-        let happening = self.happenings.named_in(draft);
+    fn name_the_event(&mut self, draft: &mut Draft) -> Result<bool, RowFailure> {
+        let event_type = self.event_types.named_in(draft);
         let code = || draft.get(Column::Event).chars().take(40).collect::<String>();
         let must_know = self.options.events.is_empty() && !self.options.skip_bad_rows && self.export.name().is_none();
-        let kind = match happening {
-            Some(Happening::Event(kind)) => kind,
-            Some(Happening::Return) => EventKind::Purchase,
-            None if must_know => return Err(Rejection::UnknownEvent(code())),
-            None | Some(Happening::Other) => return Err(Rejection::Skipped(format!("event {}", code()))),
+        let kind = match event_type {
+            Some(EventType::Event(kind)) => kind,
+            Some(EventType::Return) => EventKind::Purchase,
+            None if must_know => return Err(RowFailure::UnknownEvent(code())),
+            None | Some(EventType::Other) => return Err(RowFailure::Skipped(format!("event {}", code()))),
         };
         draft.set(Column::Event, <&str>::from(kind));
-        Ok(happening == Some(Happening::Return))
+        Ok(event_type == Some(EventType::Return))
     }
 }

@@ -10,7 +10,7 @@ pub fn plain(name: &str) -> String {
 
 /// Where a name has this meaning.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum Applies {
     Anywhere,
     /// Files of events, where `name` may be a customer's and `id` the row's.
     Events,
@@ -18,9 +18,9 @@ pub enum Scope {
 }
 
 /// Other names for our columns, the likeliest first.
-pub const COLUMNS: &[(Column, Scope, &str)] = {
+pub const COLUMNS: &[(Column, Applies, &str)] = {
+    use Applies::*;
     use Column::*;
-    use Scope::*;
     &[
         (
             ProductId,
@@ -90,23 +90,23 @@ pub const CANCELLATIONS: &str = "cancelled_at canceled_at cancelled canceled is_
 pub const TOTALS: [&str; 5] = ["total", "totals", "total:", "grand total", "subtotal"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Happening {
+pub enum EventType {
     Event(EventKind),
     Return,
     /// Known, and of no use to us.
     Other,
 }
 
-pub const EVENTS: &[(Happening, &str)] = &[
-    (Happening::Event(EventKind::View), "view viewed view_item product_view product_viewed detail click pv"),
-    (Happening::Event(EventKind::Cart), "cart add_to_cart added_to_cart product_added basket"),
-    (Happening::Event(EventKind::Purchase), "purchase purchased transaction order ordered order_completed buy sale"),
-    (Happening::Return, "return returned refund refunded cancel cancelled canceled cancellation"),
+pub const EVENTS: &[(EventType, &str)] = &[
+    (EventType::Event(EventKind::View), "view viewed view_item product_view product_viewed detail click pv"),
+    (EventType::Event(EventKind::Cart), "cart add_to_cart added_to_cart product_added basket"),
+    (EventType::Event(EventKind::Purchase), "purchase purchased transaction order ordered order_completed buy sale"),
+    (EventType::Return, "return returned refund refunded cancel cancelled canceled cancellation"),
     (
-        Happening::Other,
+        EventType::Other,
         "remove_from_cart view_cart start_checkout begin_checkout checkout wishlist add_to_wishlist fav",
     ),
-    (Happening::Other, "page_view view_item_list impression search like share review"),
+    (EventType::Other, "page_view view_item_list impression search like share review"),
 ];
 
 pub const AVAILABILITY: &[(bool, &str)] = &[

@@ -3,12 +3,16 @@
 use rand::prelude::*;
 use standin_core::Product;
 
-use crate::{
-    Shelf,
-    shelves::{BRANDS, KINDS, STYLES, SYLLABLES, ShelfKind},
-};
+use crate::assortment::{BRANDS, KINDS, STYLES, SYLLABLES, ShelfKind};
 
 const SHELVES_PER_RANGE: u32 = KINDS.len() as u32 * 2;
+
+pub struct Shelf {
+    /// The best sellers first.
+    pub products: Vec<u32>,
+    /// The shelf that is often bought with this one.
+    pub complement: Option<usize>,
+}
 
 pub fn generate(count: u32, random: &mut StdRng) -> (Vec<Product>, Vec<Shelf>) {
     // A small shop has each kind of shelf once. A large one repeats them in named ranges, with 30 products a shelf.

@@ -4,12 +4,13 @@
 //! a shelf and buy one, mostly their favourite. Some shelves go together, as pasta does with its sauce: their products
 //! are complements, bought together but no use in each other's place.
 
+mod assortment;
 mod catalog;
 mod files;
-mod shelves;
 mod shopping;
 mod snapshot;
 
+use catalog::Shelf;
 use rand::{SeedableRng, rngs::StdRng};
 use standin_core::Product;
 
@@ -40,13 +41,6 @@ pub struct SampleShop {
     shelves: Vec<Shelf>,
     shoppers: u32,
     seed: u64,
-}
-
-struct Shelf {
-    /// The best sellers first.
-    products: Vec<u32>,
-    /// The shelf that is often bought with this one.
-    complement: Option<usize>,
 }
 
 impl SampleShop {

@@ -24,7 +24,7 @@ export const showModels = panel("models-view", async () => {
 });
 
 function modelCard({ version, task, active, held, created_at, report }) {
-  const { figures = {}, loss = [], calibration = [], notes = [], objections = [] } = report;
+  const { figures = {}, loss = [], calibration = [], notes = [], objections: failedChecks = [] } = report;
   const trainedAt = new Date(created_at).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
   return html(
     "details",
@@ -35,10 +35,10 @@ function modelCard({ version, task, active, held, created_at, report }) {
       html("h2", {}, `${TASKS[task] ?? task}, version ${version}`),
       active && badge("Active", "good"),
       held && badge("Held by a rollback", "accent"),
-      objections.length > 0 && badge("Objections", "bad"),
+      failedChecks.length > 0 && badge("Failed its checks", "bad"),
       html("time", { class: "note", datetime: created_at }, trainedAt),
     ),
-    objections.map((objection) => html("p", { class: "error" }, capitalized(objection))),
+    failedChecks.map((check) => html("p", { class: "error" }, capitalized(check))),
     html(
       "div",
       { class: "report" },

@@ -1,15 +1,12 @@
 //! Who may call what.
 
-use std::{net::IpAddr, sync::Arc};
+use std::net::IpAddr;
 
-use axum::{
-    extract::FromRequestParts,
-    http::{HeaderMap, HeaderName, HeaderValue, header, request::Parts, uri::Authority},
-};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, header, uri::Authority};
 use standin_core::{Digest, digest};
 use subtle::ConstantTimeEq;
 
-use crate::{ServeOptions, StartError, error::ApiError, replica::Replica};
+use crate::{ServeOptions, StartError, error::ApiError};
 
 static FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
 
@@ -31,14 +28,6 @@ impl Access {
             (Self::Public, _) => Err(ApiError::WrongKey("anything but substitutes without user_id")),
             _ => Err(ApiError::WrongKey("writes")),
         }
-    }
-}
-
-impl FromRequestParts<Arc<Replica>> for Access {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(request: &mut Parts, replica: &Arc<Replica>) -> Result<Self, ApiError> {
-        replica.gate.access(&request.headers)
     }
 }
 
@@ -110,4 +99,19 @@ fn is_local(host: &str) -> bool {
         let name = authority.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_names_are_local() {
+        for host in ["localhost", "LOCALHOST:8080", "127.0.0.1:8080", "127.9.9.9", "[::1]:8080"] {
+            assert!(is_local(host), "{host}");
+        }
+        for host in ["", "localhost.example", "127.0.0.1.example", "localhost@shop.example", "0.0.0.0", "[::]"] {
+            assert!(!is_local(host), "{host}");
+        }
+    }
 }

@@ -56,11 +56,12 @@ impl From<tokio::task::JoinError> for ApiError {
 
 #[derive(Serialize, ToSchema)]
 pub struct ErrorReply {
-    error: Problem,
+    error: ErrorDetail,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Problem {
+#[schema(as = Problem)]
+pub struct ErrorDetail {
     pub code: &'static str,
     message: String,
 }
@@ -73,8 +74,8 @@ pub struct Failure {
 }
 
 impl ApiError {
-    pub fn problem(&self) -> Problem {
-        Problem { code: self.status_and_code().1, message: self.to_string() }
+    pub fn detail(&self) -> ErrorDetail {
+        ErrorDetail { code: self.status_and_code().1, message: self.to_string() }
     }
 
     fn status_and_code(&self) -> (StatusCode, &'static str) {
@@ -94,7 +95,7 @@ impl ApiError {
             Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
             Self::TimedOut => (StatusCode::SERVICE_UNAVAILABLE, "timeout"),
             Self::DatabaseAway => (StatusCode::SERVICE_UNAVAILABLE, "database_unavailable"),
-            Self::Internal(_) | Self::Query(QueryError::NotAtHand) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
+            Self::Internal(_) | Self::Query(QueryError::CacheMiss) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
         }
     }
 }
@@ -102,7 +103,7 @@ impl ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let (status, code) = self.status_and_code();
-        let mut response = (status, Json(ErrorReply { error: self.problem() })).into_response();
+        let mut response = (status, Json(ErrorReply { error: self.detail() })).into_response();
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         } else if status == StatusCode::SERVICE_UNAVAILABLE {

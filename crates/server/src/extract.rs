@@ -82,3 +82,38 @@ pub fn json_response(body: Bytes) -> Response {
     response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
     response
 }
+
+#[cfg(test)]
+mod tests {
+    use standin_engine::{RecommendationQuery, SubstituteQuery};
+
+    use super::*;
+
+    async fn params<T: DeserializeOwned>(query: &str) -> Result<T, String> {
+        let (mut request, ()) = Request::builder().uri(format!("/?{query}")).body(()).unwrap().into_parts();
+        Params::from_request_parts(&mut request, &())
+            .await
+            .map(|Params(query)| query)
+            .map_err(|error| error.to_string())
+    }
+
+    #[tokio::test]
+    async fn a_query_string_and_a_batch_entry_read_alike() {
+        let from_url: SubstituteQuery = params("k=3&exclude=a%2Fb&exclude=17&max_price=2.5&same=brand").await.unwrap();
+        let entry = r#"{"k": 3, "exclude": ["a/b", "17"], "max_price": 2.5, "same": "brand"}"#;
+        assert_eq!(format!("{from_url:?}"), format!("{:?}", serde_json::from_str::<SubstituteQuery>(entry).unwrap()));
+    }
+
+    #[tokio::test]
+    async fn both_lists_refuse_a_bad_filter_by_its_name() {
+        for query in ["k=0", "k=1001", "max_price=-1", "min_score=NaN", "variants=maybe", "colour=red"] {
+            let refusals =
+                [params::<SubstituteQuery>(query).await.err(), params::<RecommendationQuery>(query).await.err()];
+            let name = query.split('=').next().unwrap();
+            assert!(
+                refusals.iter().all(|refusal| refusal.as_ref().is_some_and(|text| text.contains(name))),
+                "{refusals:?}"
+            );
+        }
+    }
+}

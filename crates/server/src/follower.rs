@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use standin_core::{Change, ModelVersion, Revision, model::Task};
-use standin_engine::{Loaded, Shop};
+use standin_engine::{LoadedModel, Shop, features::FeatureError};
 use standin_store::{ModelChoice, Store, StoreError};
 use tokio::{task::JoinSet, time::timeout};
 
@@ -16,7 +16,18 @@ const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(1800);
 /// A write of up to this many rows shows all at once. A larger one shows in parts, and readers get a turn between them.
 const CHANGES_PER_LOCK: usize = 20_000;
 
-type Load = (ModelVersion, Result<Loaded, StoreError>);
+struct Load {
+    version: ModelVersion,
+    model: Result<LoadedModel, LoadError>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum LoadError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Features(#[from] FeatureError),
+}
 
 pub struct Follower {
     replica: Arc<Replica>,
@@ -96,7 +107,9 @@ impl Follower {
         self.replica.progress.send_modify(|progress| {
             (progress.revision, progress.database_up) = (head.revision, true);
             progress.stock_updated_at = progress.stock_updated_at.max(head.stock_updated_at);
-            models.into_iter().for_each(|models| progress.models = models);
+            if let Some(models) = models {
+                progress.models = models;
+            }
         });
         (self.revision, self.models) = (Some(head.revision), head.models);
         Ok(())
@@ -119,21 +132,23 @@ impl Follower {
             Task::ALL.into_iter().find_map(|task| self.wanted(task)).filter(|_| self.loading.is_empty())
         {
             let store = self.store.clone();
-            self.loading.spawn(async move { (version, load(&store, version).await) });
+            self.loading.spawn(async move { Load { version, model: load(&store, version).await } });
         }
     }
 
-    fn install(&mut self, (version, loaded): Load) -> Result<(), StoreError> {
-        match loaded {
+    fn install(&mut self, Load { version, model }: Load) -> Result<(), StoreError> {
+        match model {
             Ok(model) => {
                 let bound = self.replica.shop.read().bind(version, model);
                 let replaced = self.replica.shop.write().swap(bound);
                 drop(replaced);
                 tracing::info!(version, "serving a model");
             }
-            Err(cause @ (StoreError::Unreachable(_) | StoreError::Query(_) | StoreError::Pooler)) => return Err(cause),
+            Err(LoadError::Store(cause @ (StoreError::Unreachable(_) | StoreError::Query(_) | StoreError::Pooler))) => {
+                return Err(cause);
+            }
             Err(cause) => {
-                tracing::error!(%cause, "refused a model");
+                tracing::error!(version, %cause, "refused a model");
                 self.replica.metrics.count_refused_model();
                 self.refused.insert(version);
             }
@@ -143,8 +158,8 @@ impl Follower {
     }
 }
 
-async fn load(store: &Store, version: ModelVersion) -> Result<Loaded, StoreError> {
+async fn load(store: &Store, version: ModelVersion) -> Result<LoadedModel, LoadError> {
     let (model, shopper_vectors) = (store.model(version).await?, store.shopper_vectors(version).await?);
-    let prepared = tokio::task::spawn_blocking(|| Loaded::new(model, shopper_vectors));
-    prepared.await.map_err(|_| StoreError::DamagedModel(version))
+    let prepared = tokio::task::spawn_blocking(|| LoadedModel::new(model, shopper_vectors));
+    Ok(prepared.await.map_err(|_| StoreError::DamagedModel(version))??)
 }

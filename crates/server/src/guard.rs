@@ -1,17 +1,13 @@
-//! What every request passes through: its key, the limits on load and time, its id, and the metrics.
+//! What Standin itself does for every request: it checks the key, and counts the outcome.
 
-use std::sync::{
-    Arc, LazyLock,
-    atomic::{AtomicU64, Ordering::Relaxed},
-};
+use std::{sync::Arc, time::Instant};
 
 use axum::{
-    extract::Request,
-    handler::Handler,
-    http::{HeaderName, HeaderValue},
+    extract::{FromRequestParts, Request, State},
+    http::{HeaderMap, request::Parts},
+    middleware::Next,
     response::{IntoResponse, Response},
 };
-use tokio::time::{Instant, timeout_at};
 
 use crate::{
     access::Access,
@@ -20,65 +16,51 @@ use crate::{
     replica::Replica,
 };
 
-pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
-const MAX_REQUEST_ID_BYTES: usize = 128;
-
-/// Starts at a random number, so that replicas give different ids.
-static NEXT_REQUEST: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(rand::random()));
-
 pub struct Guard {
     replica: Arc<Replica>,
-    /// The route's pattern. Unlike a request's path, it holds no shopper's id, so it may be logged.
-    route: &'static str,
     needs: Access,
     metrics: RouteMetrics,
 }
 
 impl Guard {
-    pub fn new(replica: &Arc<Replica>, route: &'static str, needs: Access) -> Arc<Self> {
-        Arc::new(Self { replica: replica.clone(), route, needs, metrics: replica.metrics.route(route) })
+    pub fn new(replica: &Arc<Replica>, route: &str, needs: Access) -> Self {
+        Self { replica: replica.clone(), needs, metrics: replica.metrics.route(route) }
     }
 
-    async fn admit<F: Future<Output = Response>>(
-        &self,
-        request: Request,
-        started: Instant,
-        handle: impl FnOnce(Request) -> F,
-    ) -> Result<Response, ApiError> {
+    pub async fn middleware(State(guard): State<Arc<Self>>, request: Request, next: Next) -> Response {
+        let started = Instant::now();
+        let response = match guard.admit(request.headers()) {
+            Ok(()) => next.run(request).await,
+            Err(refusal) => refusal.into_response(),
+        };
+        guard.count(&response, started);
+        response
+    }
+
+    pub fn admit(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         // Probes are answered under any load: a restart would not help.
         if self.needs == Access::Open {
-            return Ok(handle(request).await);
+            return Ok(());
         }
-        self.replica.gate.access(request.headers())?.require(self.needs)?;
-        if self.replica.in_flight.available_permits() == 0 {
-            return Err(ApiError::Overloaded);
-        }
-        timeout_at(started + self.replica.timeout, handle(request)).await.map_err(|_| ApiError::TimedOut)
+        self.replica.gate.access(headers)?.require(self.needs)?;
+        if self.replica.in_flight.available_permits() == 0 { Err(ApiError::Overloaded) } else { Ok(()) }
     }
 
-    pub async fn call<T>(self: Arc<Self>, handler: impl Handler<T, Arc<Replica>>, request: Request) -> Response {
-        self.answer(request, |request| handler.call(request, self.replica.clone())).await
-    }
-
-    pub async fn answer<F>(&self, request: Request, handle: impl FnOnce(Request) -> F) -> Response
-    where
-        F: Future<Output = Response>,
-    {
-        let started = Instant::now();
-        let given_id = request.headers().get(REQUEST_ID).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES).cloned();
-        let request_id = given_id.unwrap_or_else(|| HeaderValue::from(NEXT_REQUEST.fetch_add(1, Relaxed)));
-        let mut response = self.admit(request, started, handle).await.into_response();
-
-        let status = response.status();
-        self.metrics.observe(status, started.elapsed());
+    pub fn count(&self, response: &Response, started: Instant) {
+        self.metrics.observe(response.status(), started.elapsed());
         if let Some(failure) = response.extensions().get::<Failure>() {
             self.replica.metrics.count_error(failure.code);
             if let Some(cause) = &failure.cause {
-                tracing::error!(?request_id, route = self.route, cause, "a request failed");
+                tracing::error!(cause, "a request failed");
             }
         }
-        tracing::debug!(?request_id, route = self.route, status = status.as_u16(), "answered");
-        response.headers_mut().insert(REQUEST_ID, request_id);
-        response
+    }
+}
+
+impl FromRequestParts<Arc<Replica>> for Access {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, replica: &Arc<Replica>) -> Result<Self, ApiError> {
+        replica.gate.access(&request.headers)
     }
 }

@@ -8,40 +8,25 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
 };
-use standin_engine::Effort;
-use standin_store::{Store, StoreError};
+use standin_engine::CachePolicy;
+use standin_store::Store;
 use tokio::{
     net::TcpListener,
     runtime::Handle,
     signal::unix::{Signal, SignalKind, signal},
 };
 
-use crate::{ServeOptions, follower::Follower, replica::Replica, service::Service, workers::connection_runtime};
+use crate::{
+    ServeOptions, StartError, follower::Follower, replica::Replica, service::Dispatcher, workers::connection_runtime,
+};
 
 /// Longer than the usual load balancer's 60 s, so that it is never the service that closes a connection in use.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(
-        "other machines can reach {0}, and no key is set. Set STANDIN_WRITE_KEY and STANDIN_READ_KEY, \
-         or pass --allow-anyone-without-keys"
-    )]
-    KeysNeeded(SocketAddr),
-    #[error("STANDIN_PUBLIC_KEY equals another key. It is shown in the shop's pages, so give it a value of its own")]
-    PublicKeyReused,
-    #[error("cannot listen on {0}: {1}. Choose another address with --listen")]
-    Listen(SocketAddr, io::Error),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    System(#[from] io::Error),
-}
-
 pub struct Server {
     listener: std::net::TcpListener,
     replica: Arc<Replica>,
-    service: &'static Service,
+    service: &'static Dispatcher,
     stop_signals: [Signal; 2],
 }
 
@@ -66,7 +51,7 @@ impl Server {
         })?;
         let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
         // It lasts as long as the process, and so requests need not count their references to it.
-        let service = Box::leak(Box::new(Service::new(&replica, &options.allow_origin)));
+        let service = Box::leak(Box::new(Dispatcher::new(&replica, &options.allow_origin)));
         Ok(Self { listener: listener.into_std()?, service, replica, stop_signals })
     }
 
@@ -78,8 +63,8 @@ impl Server {
     pub fn example_product(&self) -> Option<String> {
         let shop = self.replica.shop.read();
         let quality = |id: &str| {
-            shop.substitutes(id, &Default::default(), Effort::Full)
-                .map_or(0, |all| all.iter().filter(|s| s.confident).count())
+            shop.substitutes(id, &Default::default(), CachePolicy::Compute)
+                .map_or(0, |all| all.entries.iter().filter(|s| s.confident).count())
         };
         let first = shop.products().take(20).min_by_key(|product| std::cmp::Reverse(quality(&product.id)));
         first.map(|product| product.id.to_string())

@@ -8,10 +8,10 @@ use prometheus::{
     core::Collector, process_collector::ProcessCollector,
 };
 use standin_core::model::Task;
-use standin_engine::{Outcome, Shop};
+use standin_engine::Shop;
 use standin_store::ModelInfo;
 
-use crate::replica::Progress;
+use crate::progress::Progress;
 
 const LATENCY_BUCKETS: [f64; 14] =
     [25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 20.0];
@@ -22,17 +22,29 @@ pub struct Metrics {
     requests: IntCounterVec,
     latency: HistogramVec,
     errors: IntCounterVec,
-    /// Full, short and empty.
-    answers: [IntCounter; 3],
+    full_answers: IntCounter,
+    short_answers: IntCounter,
+    empty_answers: IntCounter,
+    cache_hits: IntCounter,
+    cache_misses: IntCounter,
     top_scores: Histogram,
     /// Rejected and accepted.
     feedback: [IntCounter; 2],
     refused_models: IntCounter,
 }
 
+/// How well a substitute query was answered.
+#[derive(Clone, Copy)]
+pub struct AnswerStats {
+    pub is_short: bool,
+    /// `None` for an empty list.
+    pub top_score: Option<f32>,
+    pub was_cached: bool,
+}
+
 /// One route's series, looked up once.
 pub struct RouteMetrics {
-    route: &'static str,
+    route: String,
     successes: IntCounter,
     requests: IntCounterVec,
     latency: Histogram,
@@ -57,6 +69,8 @@ impl Metrics {
         let latency = histogram("request_duration_seconds", "Time to answer a request", &LATENCY_BUCKETS);
         let top_scores = histogram("top_score", "The score of each answer's first substitute", &SCORE_BUCKETS);
         let answers = counters(&registry, "answers_total", "Substitute lists, by their length against k", &["length"]);
+        let lookups =
+            counters(&registry, "cache_lookups_total", "Answers, by whether their list was cached", &["result"]);
         let feedback = counters(&registry, "feedback_total", "Feedback posted to this replica", &["accepted"]);
         let refused_models = counters(&registry, "refused_models_total", "Active models that failed to load", &[]);
         let errors = counters(&registry, "errors_total", "Failed requests and batch queries", &["code"]);
@@ -66,7 +80,11 @@ impl Metrics {
             requests: counters(&registry, "requests_total", "Requests answered", &["route", "status"]),
             latency: register(&registry, HistogramVec::new(latency, &["route"])),
             errors,
-            answers: ["full", "short", "empty"].map(|length| answers.with_label_values(&[length])),
+            full_answers: answers.with_label_values(&["full"]),
+            short_answers: answers.with_label_values(&["short"]),
+            empty_answers: answers.with_label_values(&["empty"]),
+            cache_hits: lookups.with_label_values(&["hit"]),
+            cache_misses: lookups.with_label_values(&["miss"]),
             top_scores: register(&registry, Histogram::with_opts(top_scores)),
             feedback: ["false", "true"].map(|accepted| feedback.with_label_values(&[accepted])),
             refused_models: refused_models.with_label_values::<&str>(&[]),
@@ -74,20 +92,25 @@ impl Metrics {
         }
     }
 
-    pub fn route(&self, route: &'static str) -> RouteMetrics {
+    pub fn route(&self, route: &str) -> RouteMetrics {
         ["500", "503"].into_iter().for_each(|status| self.requests.with_label_values(&[route, status]).reset());
         let (successes, latency) =
             (self.requests.with_label_values(&[route, "200"]), self.latency.with_label_values(&[route]));
-        RouteMetrics { route, successes, requests: self.requests.clone(), latency }
+        RouteMetrics { route: route.into(), successes, requests: self.requests.clone(), latency }
     }
 
     pub fn count_error(&self, code: &str) {
         self.errors.with_label_values(&[code]).inc();
     }
 
-    pub fn count_answer(&self, Outcome { is_short, top_score }: Outcome) {
-        self.answers[usize::from(is_short) + usize::from(top_score.is_none())].inc();
-        top_score.into_iter().for_each(|score| self.top_scores.observe(score.into()));
+    pub fn count_answer(&self, AnswerStats { is_short, top_score, was_cached }: AnswerStats) {
+        if was_cached { &self.cache_hits } else { &self.cache_misses }.inc();
+        if let Some(score) = top_score {
+            self.top_scores.observe(score.into());
+            if is_short { &self.short_answers } else { &self.full_answers }.inc();
+        } else {
+            self.empty_answers.inc();
+        }
     }
 
     pub fn count_feedback(&self, accepted: bool) {
@@ -99,7 +122,7 @@ impl Metrics {
     }
 
     pub fn render(&self, shop: &Shop, progress: &Progress) -> String {
-        let state = State(Registry::new());
+        let state = Gauges(Registry::new());
         state.describe(shop, progress);
         let families = [self.registry.gather(), state.0.gather()].concat();
         TextEncoder::new().encode_to_string(&families).unwrap_or_default()
@@ -110,16 +133,16 @@ impl RouteMetrics {
     pub fn observe(&self, status: StatusCode, took: Duration) {
         match status {
             StatusCode::OK => self.successes.inc(),
-            _ => self.requests.with_label_values(&[self.route, status.as_str()]).inc(),
+            _ => self.requests.with_label_values(&[self.route.as_str(), status.as_str()]).inc(),
         }
         self.latency.observe(took.as_secs_f64());
     }
 }
 
 /// The series that are read off the replica at each scrape, so that none outlives what it describes.
-struct State(Registry);
+struct Gauges(Registry);
 
-impl State {
+impl Gauges {
     fn gauges(&self, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
         register(&self.0, GaugeVec::new(Opts::new(name, help).namespace("standin"), labels))
     }
@@ -135,12 +158,8 @@ impl State {
         if let Some(time) = progress.stock_updated_at {
             self.gauge("stock_updated_timestamp_seconds", "When the newest change of stock was true", time as f64);
         }
-        if let Some((hits, misses, newcomers)) = shop.substitute_model().map(|model| model.counts()) {
-            let cache =
-                counters(&self.0, "cache_lookups_total", "Lookups of ranked lists in this model's cache", &["result"]);
-            cache.with_label_values(&["hit"]).inc_by(hits);
-            cache.with_label_values(&["miss"]).inc_by(misses);
-            self.gauge("new_products", "Products that are newer than the substitute model", newcomers as f64);
+        if let Some(count) = shop.cold_start_count() {
+            self.gauge("new_products", "Products that are newer than the substitute model", count as f64);
         }
         let serving = |model: &&ModelInfo| Task::ALL.iter().any(|&task| shop.version(task).ok() == Some(model.version));
         self.describe_serving(progress.models.iter().filter(serving));
@@ -157,10 +176,9 @@ impl State {
         for ModelInfo { task, version, created_at, report, .. } in models {
             versions.with_label_values(&[task]).set((*version).into());
             created.with_label_values(&[task]).set(created_at.timestamp() as f64);
-            report["index_recall"]
-                .as_f64()
-                .into_iter()
-                .for_each(|recall| recalls.with_label_values(&[task]).set(recall));
+            if let Some(recall) = report["index_recall"].as_f64() {
+                recalls.with_label_values(&[task]).set(recall);
+            }
             for (method, row) in report["figures"].as_object().into_iter().flatten() {
                 for (figure, value) in row.as_object().into_iter().flatten() {
                     figures.with_label_values(&[task, method, figure]).set(value.as_f64().unwrap_or(f64::NAN));
@@ -173,9 +191,8 @@ impl State {
         let times = self.gauges("last_training_timestamp_seconds", "When the newest version was published", &["task"]);
         let passes = self.gauges("last_training_passed", "Whether it passed its checks", &["task"]);
         for model in newest_first.iter().rev() {
-            let passed = model.report["objections"].as_array().is_none_or(Vec::is_empty);
             times.with_label_values(&[&model.task]).set(model.created_at.timestamp() as f64);
-            passes.with_label_values(&[&model.task]).set(f64::from(passed));
+            passes.with_label_values(&[&model.task]).set(f64::from(model.passed_checks()));
         }
     }
 }

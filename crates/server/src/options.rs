@@ -46,3 +46,16 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
         .filter(|_| bare)
         .ok_or("expected a scheme and a host with no path, such as https://shop.example")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_is_a_scheme_and_a_host_as_a_browser_sends_them() {
+        assert_eq!(origin(" https://Shop.Example:8443/ ").unwrap(), "https://shop.example:8443");
+        for text in ["shop.example", "https://", "https://shop.example/cart", "https://*.example", "*"] {
+            assert!(origin(text).is_err(), "{text}");
+        }
+    }
+}

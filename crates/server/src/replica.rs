@@ -4,11 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::RwLock;
 use standin_core::Revision;
-use standin_engine::{Effort, QueryError, Shop};
-use standin_store::{ModelInfo, Store};
+use standin_engine::{CachePolicy, QueryError, Shop};
+use standin_store::Store;
 use tokio::sync::{Notify, Semaphore, watch};
 
-use crate::{ServeOptions, StartError, access::Gate, error::ApiError, metrics::Metrics, workers::Workers};
+use crate::{
+    ServeOptions, StartError, access::Gate, error::ApiError, metrics::Metrics, progress::Progress,
+    response_cache::ResponseCache, workers::Workers,
+};
 
 pub struct Replica {
     /// Only the follower writes. A request keeps its read lock while it answers, so it sees one model.
@@ -17,20 +20,12 @@ pub struct Replica {
     pub store: Store,
     pub gate: Gate,
     pub metrics: Metrics,
-    pub in_flight: Semaphore,
+    pub responses: ResponseCache,
+    pub in_flight: Arc<Semaphore>,
     pub timeout: Duration,
     /// Makes the follower poll now.
     pub wake: Notify,
     pub workers: Workers,
-}
-
-/// How far the follower has got.
-#[derive(Default)]
-pub struct Progress {
-    pub revision: Revision,
-    pub database_up: bool,
-    pub models: Vec<ModelInfo>,
-    pub stock_updated_at: Option<i64>,
 }
 
 impl Replica {
@@ -41,7 +36,8 @@ impl Replica {
             store,
             gate: Gate::new(options)?,
             metrics: Metrics::new(),
-            in_flight: Semaphore::new(options.max_in_flight.into()),
+            responses: ResponseCache::new(),
+            in_flight: Semaphore::new(options.max_in_flight.into()).into(),
             timeout: Duration::from_secs(options.timeout.into()),
             wake: Notify::new(),
             workers: Workers::current(),
@@ -57,14 +53,14 @@ impl Replica {
     /// Answers on this thread if the caches suffice and the follower is not writing, and otherwise on a worker.
     pub async fn look_up_or_compute<T: Send + 'static>(
         self: Arc<Self>,
-        answer: impl Fn(&Self, &Shop, Effort) -> Result<T, ApiError> + Send + 'static,
+        answer: impl Fn(&Self, &Shop, CachePolicy) -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        match self.shop.try_read().map(|shop| answer(&self, &shop, Effort::Lookup)) {
-            None | Some(Err(ApiError::Query(QueryError::NotAtHand))) => {}
+        match self.shop.try_read().map(|shop| answer(&self, &shop, CachePolicy::CachedOnly)) {
+            None | Some(Err(ApiError::Query(QueryError::CacheMiss))) => {}
             Some(outcome) => return outcome,
         }
         let replica = self.clone();
-        self.workers.run(async move { answer(&replica, &replica.shop.read(), Effort::Full) }).await?
+        self.workers.run(async move { answer(&replica, &replica.shop.read(), CachePolicy::Compute) }).await?
     }
 
     /// For work that may take more than a few milliseconds.

@@ -9,6 +9,8 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
+use tracing::{Instrument, Span};
+
 use crate::error::ApiError;
 
 fn cores() -> usize {
@@ -33,12 +35,17 @@ impl Workers {
 
     /// Work that nobody waits for any more is dropped.
     pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Result<T, ApiError> {
-        Ok(AbortOnDropHandle::new(self.runtime.spawn(work)).await?)
+        Ok(AbortOnDropHandle::new(self.runtime.spawn(work.in_current_span())).await?)
     }
 
     /// Gives the work a thread of its own, one job a core, so that short work does not wait behind it.
     pub async fn run_long<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
         let turn = self.long_jobs.clone().acquire_owned().await;
-        Ok(self.runtime.spawn_blocking(move || (work(), turn).0).await?)
+        let span = Span::current();
+        let job = move || {
+            let _turn = turn;
+            span.in_scope(work)
+        };
+        Ok(self.runtime.spawn_blocking(job).await?)
     }
 }

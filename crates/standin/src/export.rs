@@ -13,11 +13,14 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
+use standin_cli::Stage;
 use standin_core::{
-    ModelVersion, Product, Scope,
+    ModelVersion, Product, SnapshotScope,
     model::{Model, Stored, Task},
 };
-use standin_engine::{Effort, Loaded, MAX_K, QueryError, Shop, SubstituteQuery, substitutes::Reason};
+use standin_engine::{
+    CachePolicy, ListLength, LoadedModel, MAX_K, QueryError, Shop, SubstituteQuery, substitutes::Reason,
+};
 use standin_store::Store;
 
 use crate::Context;
@@ -55,8 +58,11 @@ impl ExportCommand {
                 let (version, model) = active_model(&store).await?;
                 let mut shop = Shop::default();
                 store.offer(|change| shop.apply(change)).await?;
-                shop.swap(shop.bind(version, Loaded::new(model, Vec::new())));
-                let query = SubstituteQuery { k: k.into(), store_id, ..SubstituteQuery::default() };
+                let model = LoadedModel::new(model, Vec::new());
+                shop.swap(
+                    shop.bind(version, model.with_context(|| format!("model version {version} cannot be used"))?),
+                );
+                let query = SubstituteQuery { k: ListLength(k.into()), store_id, ..SubstituteQuery::default() };
                 let as_json = file.extension().is_some_and(|extension| extension == "jsonl");
                 (file.clone(), write_whole(&file, |out| write_substitutes(out, &shop, &query, as_json))?)
             }
@@ -65,7 +71,7 @@ impl ExportCommand {
                 (file.clone(), write_whole(&file, |out| write_embeddings(out, &model))?)
             }
             Self::Snapshot { file, history_days } => {
-                let snapshot = store.snapshot(Scope { history_days, only_purchases: false }).await?;
+                let snapshot = store.snapshot(SnapshotScope { history_days, only_purchases: false }).await?;
                 write_whole(&file, |out| Ok(out.write_all(&snapshot.to_bytes())?))?;
                 (file, snapshot.products.len())
             }
@@ -129,13 +135,15 @@ struct SubstituteRow<'a> {
 fn write_substitutes(out: &mut dyn Write, shop: &Shop, query: &SubstituteQuery, as_json: bool) -> Result<usize> {
     let cell = if as_json { Cow::Borrowed } else { spreadsheet_text };
     let products: Vec<&Product> = shop.products().sorted_by_key(|product| &product.id).collect();
+    let stage = Stage::of_length("Exporting", products.len());
     for (round, products) in products.chunks(PRODUCTS_PER_ROUND).enumerate() {
         let lists = products
             .par_iter()
-            .map(|product| shop.substitutes(&product.id, query, Effort::Full))
+            .map(|product| shop.substitutes(&product.id, query, CachePolicy::Compute))
             .collect::<Result<Vec<_>, _>>()?;
+        stage.advance(products.len());
         let mut rows = products.iter().zip(&lists).flat_map(|(product, list)| {
-            list.iter().zip(1..).map(|(found, rank)| SubstituteRow {
+            list.entries.iter().zip(1..).map(|(found, rank)| SubstituteRow {
                 product_id: cell(&product.id),
                 rank,
                 substitute_id: cell(&found.product.id),

@@ -3,9 +3,9 @@
 use std::{any::Any, ops::ControlFlow, panic, path::PathBuf, thread};
 
 use anyhow::{Result, anyhow};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use serde_json::json;
+use standin_cli::Stage;
 use standin_core::input::Record;
 use standin_ingest::{Importer, ReadOptions, Sink, Summary};
 use standin_store::{Replace, Store, Write, Written};
@@ -70,8 +70,10 @@ impl Sink for Batcher {
     }
 }
 
+#[tracing::instrument(skip_all)]
 pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Context) -> Result<()> {
-    let mut importer = panic::catch_unwind(|| Importer::open(&paths, options.read)).map_err(damaged)??;
+    let open = || panic::catch_unwind(|| Importer::open(&paths, options.read));
+    let mut importer = Stage::run("Opening the files", open).map_err(damaged)??;
     let store = match (options.dry_run, importer.needs_stored_titles()) {
         (false, _) => Some(Store::open_and_migrate(&context.database).await?),
         (true, true) => Store::open(&context.database).await.ok(),
@@ -87,10 +89,7 @@ pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Conte
     let mut write =
         if let Some(store) = store.filter(|_| !options.dry_run) { Some(store.begin_write().await?) } else { None };
 
-    let style = ProgressStyle::with_template("{spinner} {msg} {human_pos} records")?;
-    let bar = ProgressBar::no_length().with_style(style).with_message("Reading").with_finish(ProgressFinish::AndClear);
-    let mut summary = stage(importer, write.as_mut(), &bar).await?;
-    bar.set_message("Storing");
+    let mut summary = stage(importer, write.as_mut()).await?;
     if options.replace && summary.catalog_has_holes {
         summary.warnings.push("A skipped row's id could not be read, so --replace retired no product.".into());
     }
@@ -102,8 +101,9 @@ pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Conte
         stock: options.replace && !summary.stock_has_holes,
         forced: options.force,
     };
+    let storing = Stage::start("Storing");
     let written = if let Some(write) = write { Some(write.commit(replace).await?) } else { None };
-    drop(bar);
+    drop(storing);
 
     let outcome = written.as_ref().map_or("This was a dry run, and nothing was stored.".into(), describe);
     context.print(
@@ -112,19 +112,21 @@ pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Conte
     )
 }
 
-async fn stage(importer: Importer, mut write: Option<&mut Write>, bar: &ProgressBar) -> Result<Summary> {
+async fn stage(importer: Importer, mut write: Option<&mut Write>) -> Result<Summary> {
+    let (reading, span) = (Stage::counting("Reading records"), tracing::Span::current());
     let (sender, mut messages) = mpsc::channel(16);
-    let reader = thread::spawn(move || importer.read(&mut Batcher { sender, batch: Vec::new() }));
+    let reader = thread::spawn(move || span.in_scope(|| importer.read(&mut Batcher { sender, batch: Vec::new() })));
     while let Some(message) = messages.recv().await {
         match (message, &mut write) {
             (Message::Records(records), write) => {
-                bar.inc(records.len() as u64);
+                reading.advance(records.len());
                 let Some(write) = write else { continue };
                 for record in records {
                     write.add(record).await?;
                 }
             }
-            (Message::EndOfFile, write) => write.iter_mut().for_each(|write| write.next_file()),
+            (Message::EndOfFile, Some(write)) => write.next_file(),
+            (Message::EndOfFile, None) => {}
         }
     }
     Ok(reader.join().map_err(damaged)??)

@@ -1,10 +1,10 @@
 //! The command line.
 
+mod context;
 mod db;
 mod export;
 mod import;
 mod models;
-mod output;
 mod run;
 mod sample;
 mod serve;
@@ -14,8 +14,8 @@ use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use context::Context;
 use standin_server::ServeOptions;
-use standin_store::DatabaseOptions;
 
 /// With glibc's allocator, memory grows with each model swap.
 #[global_allocator]
@@ -29,16 +29,6 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     context: Context,
-}
-
-/// What every command is given.
-#[derive(Clone, clap::Args)]
-struct Context {
-    /// Print the result as one JSON object
-    #[arg(long, global = true)]
-    json: bool,
-    #[command(flatten)]
-    database: DatabaseOptions,
 }
 
 #[derive(Subcommand)]
@@ -93,10 +83,11 @@ async fn execute(Cli { command, context }: Cli) -> Result<()> {
 
 fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
+    cli.context.log.start_logging();
     // A service's tasks can each take milliseconds, and the database must be heard between any two of them.
     let runtime = tokio::runtime::Builder::new_multi_thread().event_interval(1).enable_all().build()?;
     if let Err(error) = runtime.block_on(execute(cli)) {
-        eprintln!("error: {error:#}");
+        standin_cli::report_failure(error);
         std::process::exit(1);
     }
     // The follower's thread uses the runtime until the process ends.

@@ -1,15 +1,20 @@
 //! `standin models`
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context as _, Result};
 use comfy_table::{Table, presets};
 use itertools::Itertools;
 use serde_json::json;
+use standin_cli::EXIT_NOT_ACTIVATED;
 use standin_core::{
     ModelVersion,
-    model::{EXIT_NOT_ACTIVATED, Stored, Trained},
+    model::{Stored, Trained},
 };
+use standin_engine::check_features;
 use standin_store::{Activation, ModelInfo, Store};
 
 use crate::Context;
@@ -46,7 +51,9 @@ impl ModelsCommand {
                 context.print(&json!({"models": models}), table(&models))
             }
             Self::Activate { version } => {
-                let held = store.activate(version).await?;
+                let model = store.model(version).await?;
+                check_features(&model).with_context(|| format!("model version {version} cannot be used"))?;
+                let held = store.activate(model.task(), version).await?;
                 let hold = if held { " New trainings will not replace it until `standin models release`." } else { "" };
                 context.print(&json!({"version": version, "held": held}), format!("Version {version} is active.{hold}"))
             }
@@ -65,11 +72,17 @@ impl ModelsCommand {
                 context.print(&json!({"deleted": deleted}), format!("Deleted versions: {versions}"))
             }
             Self::Publish { file, force } => {
-                let read = || anyhow::Ok(Vec::<Trained>::from_bytes(&fs::read(&file)?)?);
-                publish(&store, read().with_context(|| format!("cannot use {}", file.display()))?, force, context).await
+                let models = read_models(&file).with_context(|| format!("cannot use {}", file.display()))?;
+                publish(&store, models, force, context).await
             }
         }
     }
+}
+
+fn read_models(file: &Path) -> Result<Vec<Trained>> {
+    let models = Vec::<Trained>::from_bytes(&fs::read(file)?)?;
+    models.iter().try_for_each(|trained| check_features(&trained.model))?;
+    Ok(models)
 }
 
 async fn publish(store: &Store, models: Vec<Trained>, force: bool, context: &Context) -> Result<()> {
@@ -99,8 +112,8 @@ fn table(models: &[ModelInfo]) -> String {
         "held out",
     ]);
     for model in models {
-        let failed_checks = model.report["objections"].as_array().is_some_and(|objections| !objections.is_empty());
-        let state = [(model.held, "active, held"), (model.active, "active"), (failed_checks, "failed its checks")];
+        let state =
+            [(model.held, "active, held"), (model.active, "active"), (!model.passed_checks(), "failed its checks")];
         let figures = model.report["figures"]["model"].as_object().into_iter().flatten();
         table.add_row([
             model.version.to_string(),

@@ -49,7 +49,9 @@ pub async fn run(options: RunOptions, mut context: Context) -> Result<()> {
     let dry_run = options.import.dry_run;
     if options.paths.is_empty() {
         context.database.sample = true;
-        eprintln!("No folder is named, so this is a synthetic sample shop. Other commands reach it with --sample.");
+        standin_cli::note(
+            "No folder is named, so this is a synthetic sample shop. Other commands reach it with --sample.",
+        );
         let folder = tempfile::Builder::new().prefix("synthetic-shop-").tempdir()?;
         sample::write(folder.path(), SampleOptions::default())?;
         import::import(vec![folder.path().into()], options.import, &context).await?;

@@ -1,13 +1,11 @@
 //! `standin serve`
 
-use std::io::{IsTerminal, stderr};
-
 use anyhow::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
+use standin_cli::Stage;
 use standin_server::{ServeOptions, Server};
 use standin_store::Store;
-use tracing_subscriber::EnvFilter;
 
 use crate::Context;
 
@@ -15,15 +13,11 @@ use crate::Context;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 pub async fn serve(options: &ServeOptions, context: &Context) -> Result<()> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,sqlx=error".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_writer(stderr)
-        .with_ansi(stderr().is_terminal())
-        .init();
     Server::check(options)?;
-    let server = Server::start(options, Store::open(&context.database).await?).await?;
+    let store = Store::open(&context.database).await?;
+    let loading = Stage::start("Loading the shop");
+    let server = Server::start(options, store).await?;
+    drop(loading);
 
     let url = format!("http://{}", server.address()?);
     let keys = [

@@ -3,7 +3,7 @@
 use std::{env, ffi::OsString, io, os::unix::process::CommandExt, process::Command};
 
 use anyhow::{Result, anyhow, bail};
-use standin_core::model::EXIT_NOT_ACTIVATED;
+use standin_cli::{EXIT_NOT_ACTIVATED, LOG_FORMAT_VARIABLE};
 
 use crate::Context;
 
@@ -31,6 +31,7 @@ fn command(context: &Context, arguments: Vec<OsString>) -> Command {
     if env::var_os("OMP_WAIT_POLICY").or(env::var_os("GOMP_SPINCOUNT")).is_none() {
         command.env("GOMP_SPINCOUNT", "2000");
     }
+    command.env(LOG_FORMAT_VARIABLE, <&str>::from(context.log.log_format));
     // Not as arguments, which every user of the machine can see.
     command.envs(context.database.database_url.iter().map(|url| ("DATABASE_URL", url)));
     command.envs(context.database.home.iter().map(|home| ("STANDIN_HOME", home)));

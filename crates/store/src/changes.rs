@@ -142,7 +142,9 @@ impl Changed<'_> {
             Ok(())
         })
         .await?;
-        open.into_iter().for_each(|(last, purchases)| apply(Change::Purchases(last, purchases)));
+        if let Some((last, purchases)) = open {
+            apply(Change::Purchases(last, purchases));
+        }
         Ok(())
     }
 }

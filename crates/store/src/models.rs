@@ -30,17 +30,24 @@ pub struct ModelInfo {
     pub report: serde_json::Value,
 }
 
+impl ModelInfo {
+    pub fn passed_checks(&self) -> bool {
+        self.report["objections"].as_array().is_none_or(Vec::is_empty)
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Publication {
     pub task: Task,
     pub version: ModelVersion,
     pub activation: Activation,
-    pub objections: Vec<String>,
+    #[serde(rename = "objections")]
+    pub failed_checks: Vec<String>,
 }
 
 impl fmt::Display for Publication {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { task, version, activation, objections } = self;
+        let Self { task, version, activation, failed_checks } = self;
         write!(out, "{task}: version {version} ")?;
         match activation {
             Activation::Active => write!(out, "is active."),
@@ -49,7 +56,7 @@ impl fmt::Display for Publication {
                 out,
                 "is stored but not active, because {}. To use it all the same, pass --force or run \
                  `standin models activate {version}`.",
-                objections.join(", and ")
+                failed_checks.join(", and ")
             ),
         }
     }
@@ -96,7 +103,7 @@ impl Store {
         encodings::save(&mut transaction, new).await?;
 
         let mut activation = Activation::Refused;
-        if force || trained.objections.is_empty() {
+        if force || trained.failed_checks.is_empty() {
             let sql = "INSERT INTO active_models AS old (task, version) VALUES ($1, $2) ON CONFLICT (task)
                        DO UPDATE SET version = excluded.version, previous = old.version WHERE NOT old.held";
             let changed = sqlx::query(sql).bind(task).bind(version).execute(&mut *transaction).await?.rows_affected();
@@ -104,7 +111,12 @@ impl Store {
         }
         prune(&mut transaction, VERSIONS_KEPT).await?;
         revision::commit(transaction).await?;
-        Ok(Publication { task: trained.model.task(), version, activation, objections: trained.objections.clone() })
+        Ok(Publication {
+            task: trained.model.task(),
+            version,
+            activation,
+            failed_checks: trained.failed_checks.clone(),
+        })
     }
 
     pub async fn model(&self, version: ModelVersion) -> Result<Model, StoreError> {
@@ -147,8 +159,7 @@ impl Store {
     }
 
     /// Says whether this is a rollback, which holds until [`Store::release`].
-    pub async fn activate(&self, version: ModelVersion) -> Result<bool, StoreError> {
-        let task = self.model(version).await?.task();
+    pub async fn activate(&self, task: Task, version: ModelVersion) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
         lock_models(&mut transaction).await?;
         let sql = "INSERT INTO active_models AS old (task, version, held)

@@ -100,7 +100,7 @@ impl PrivatePostgres {
     fn start(&self, programs: &Path) -> io::Result<()> {
         let runner = Runner::new(programs, &self.folder)?;
         if !self.folder.join("data").exists() {
-            eprintln!("Creating a private Postgres in {}", self.folder.display());
+            tracing::info!("Creating a private Postgres in {}", self.folder.display());
             // Made aside, so that an interrupted start leaves nothing that looks like a database.
             let unfinished = self.folder.join("unfinished");
             if unfinished.exists() {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use indexmap::IndexSet;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
-use standin_core::{Activity, ImportedEdges, ProductId, Scope, ShopperKey, Snapshot};
+use standin_core::{Activity, ImportedEdges, ProductId, ShopperKey, Snapshot, SnapshotScope};
 
 use crate::{
     Store, StoreError,
@@ -16,7 +16,7 @@ use crate::{
 type Positions = HashMap<ProductId, u32>;
 
 impl Store {
-    pub async fn snapshot(&self, scope: Scope) -> Result<Snapshot, StoreError> {
+    pub async fn snapshot(&self, scope: SnapshotScope) -> Result<Snapshot, StoreError> {
         let mut transaction = self.begin_read().await?;
         let (revision, _) = installation(&mut transaction).await?;
 
@@ -44,7 +44,7 @@ impl Store {
 async fn activity(
     connection: &mut PgConnection,
     positions: &Positions,
-    scope: Scope,
+    scope: SnapshotScope,
 ) -> Result<(Vec<ShopperKey>, Vec<Activity>), StoreError> {
     let sql = format!(
         "SELECT {OCCASION_COLUMNS}, shopper, product_id, kind FROM events

@@ -11,7 +11,7 @@ use crate::{
     Job, TrainOptions,
     encoders::{Bert, Encoded, ModelFiles},
     mining,
-    substitutes::{Behaviour, Embedder},
+    substitutes::{Embedder, Interactions},
     tensors::dots,
 };
 
@@ -51,17 +51,17 @@ pub fn measure(
             Ok(json!({"titles_per_second": titles as f64 / started.elapsed().as_secs_f64()}))
         }
         Measurement::Network | Measurement::Agreement => {
-            let (encoded, behaviour) = (encode(&snapshot)?, Behaviour::of(&snapshot));
-            ensure!(!behaviour.labels.values().is_empty(), "the shop has no known substitutes or views to train on");
+            let (encoded, interactions) = (encode(&snapshot)?, Interactions::of(&snapshot));
+            ensure!(!interactions.labels.values().is_empty(), "the shop has no known substitutes or views to train on");
             let job = Job::new(snapshot, &encoded, device)?;
-            let embedder = Embedder::new(&job, &behaviour, options)?;
-            let curve = embedder.train(&behaviour, &behaviour.labels, options)?;
+            let embedder = Embedder::new(&job, &interactions, options)?;
+            let curve = embedder.train(&interactions, &interactions.labels, options)?;
             let mut result = json!({"pairs_per_second": curve.pairs_per_second, "steps": curve.steps, "last_loss": curve.loss.last()});
-            result["data"] = behaviour.counts().collect();
+            result["data"] = interactions.counts().collect();
             if let Measurement::Agreement = what {
-                let (vectors, recipe) = (embedder.embed(&behaviour).to(Device::Cpu), embedder.into_recipe());
+                let (vectors, checkpoint) = (embedder.embed(&interactions).to(Device::Cpu), embedder.into_checkpoint());
                 let on_cpu = Job::new(job.snapshot, &encoded, Device::Cpu)?;
-                let agreement = dots(&vectors, &Embedder::from_recipe(&on_cpu, recipe)?.embed(&behaviour))
+                let agreement = dots(&vectors, &Embedder::from_checkpoint(&on_cpu, checkpoint)?.embed(&interactions))
                     .to_kind(Kind::Double)
                     .min()
                     .double_value(&[]);

@@ -5,21 +5,24 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table, presets};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use standin_core::model::FigureTable;
 
 /// Two results differ clearly only over at least this many cases.
 const MIN_CASES: usize = 20;
 
 /// A row of named figures for each method.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Figures(IndexMap<String, IndexMap<String, f64>>);
+#[derive(Clone, Default, Serialize)]
+pub struct Figures(pub(crate) FigureTable);
 
 impl Figures {
     /// A figure that could not be measured is left out.
     pub(crate) fn add<Name: ToString>(&mut self, method: &str, figures: impl IntoIterator<Item = (Name, Option<f64>)>) {
-        let measured =
-            figures.into_iter().filter_map(|(name, value)| Some((name.to_string(), (value? * 1e4).round() / 1e4)));
-        measured.for_each(|(name, value)| _ = self.0.entry(method.to_owned()).or_default().insert(name, value));
+        for (name, value) in figures {
+            if let Some(value) = value {
+                self.0.entry(method.to_owned()).or_default().insert(name.to_string(), (value * 1e4).round() / 1e4);
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,14 +3,12 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use serde::Serialize;
+use standin_cli::Stage;
 use tch::{
     Kind, Tensor,
     nn::{AdamW, Optimizer, OptimizerConfig, VarStore},
 };
-
-use crate::progress;
 
 /// How often a run reads its loss. In between, the host never waits for the device.
 const LOSS_READINGS: usize = 40;
@@ -36,19 +34,19 @@ pub struct Curve {
 pub struct Fit {
     optimizer: Optimizer,
     schedule: Schedule,
-    bar: ProgressBar,
+    stage: Stage,
     curve: Curve,
     pairs: i64,
     seconds: f64,
 }
 
 impl Fit {
-    pub fn new(work: &str, variables: &VarStore, schedule: Schedule) -> Result<Self> {
+    pub fn new(work: &'static str, variables: &VarStore, schedule: Schedule) -> Result<Self> {
         let optimizer = AdamW::default().wd(schedule.weight_decay).build(variables, schedule.rate)?;
         Ok(Self {
             optimizer,
             schedule,
-            bar: progress::bar(work, schedule.steps),
+            stage: Stage::of_length(work, schedule.steps),
             curve: Curve::default(),
             pairs: 0,
             seconds: 0.0,
@@ -82,7 +80,7 @@ impl Fit {
                 );
                 self.curve.loss.push(mean as f32);
             }
-            self.bar.inc(1);
+            self.stage.advance(1);
         }
         self.seconds += started.elapsed().as_secs_f64();
         self.curve.steps += steps;

@@ -3,17 +3,14 @@
 use std::cell::OnceCell;
 
 use anyhow::{Result, ensure};
-use standin_core::{
-    Matrix, ProductId, ShopperKey, Snapshot,
-    model::{Content, Model, Trained},
-};
+use standin_cli::Stage;
+use standin_core::{Matrix, ProductId, Snapshot, model::Content};
 use standin_engine::content;
 use tch::{Device, Tensor};
 
 use crate::{
-    Report,
     encoders::Encoded,
-    pca::Pca,
+    pca,
     tensors::{from_matrix, to_matrix, unit_rows},
 };
 
@@ -28,12 +25,6 @@ pub struct Job {
     pub(crate) pictures: Tensor,
     pub(crate) pictures_skipped: usize,
     content: OnceCell<Content>,
-}
-
-pub enum Outcome {
-    Trained(Box<Trained>, Box<Report>),
-    /// With the reason.
-    Skipped(String),
 }
 
 impl Job {
@@ -70,28 +61,16 @@ impl Job {
     /// Made when first needed, and shared by both tasks.
     pub(crate) fn content(&self) -> &Content {
         self.content.get_or_init(|| {
-            let _spinner = crate::progress::spinner("Comparing products by content");
+            let _stage = Stage::start("Comparing products by content");
             let [titles, pictures]: [Matrix; 2] =
                 [self.narrow_titles(TITLE_WIDTH), narrowed(&self.pictures, PICTURE_WIDTH)].each_ref().map(to_matrix);
             content::build(&self.snapshot.products, &titles, &pictures)
         })
-    }
-
-    pub(crate) fn outcome(
-        &self,
-        model: Model,
-        mut report: Report,
-        shopper_vectors: Vec<(ShopperKey, Vec<f32>)>,
-    ) -> Result<Outcome> {
-        report.seconds = (report.started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
-        let (json, objections) = (serde_json::to_string(&report)?, report.objections.clone());
-        let trained = Trained { model, revision: self.snapshot.revision, report: json, objections, shopper_vectors };
-        Ok(Outcome::Trained(trained.into(), report.into()))
     }
 }
 
 /// A small catalog's own mean says too much about each of its products, so its vectors stay whole.
 fn narrowed(vectors: &Tensor, width: i64) -> Tensor {
     let is_small = crate::tensors::rows(vectors) < width;
-    unit_rows(&if is_small { vectors.shallow_clone() } else { Pca::fit(vectors, width).project(vectors) })
+    unit_rows(&if is_small { vectors.shallow_clone() } else { pca::project(&pca::fit(vectors, width), vectors) })
 }

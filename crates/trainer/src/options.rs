@@ -1,27 +1,14 @@
 //! The settings of a training.
 
 use clap::value_parser;
-use serde::{Deserialize, Serialize};
+use standin_cli::one_of;
+use standin_core::model::{Architecture, EdgeAggregator, NeighbourAggregator, Preset};
 
-use crate::{
-    device::DeviceChoice,
-    encoders::EncoderChoice,
-    gnn::{Architecture, EdgeAggregator, NeighbourAggregator},
-};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Preset {
-    /// The networks with a ranker on top, which gives the best answers
-    #[default]
-    Default,
-    /// HetSAGE and GraphSAGE as published
-    Paper,
-}
+use crate::{device::DeviceChoice, encoders::EncoderChoice};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct TrainOptions {
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, default_value_t, value_parser = one_of::<Preset>())]
     pub preset: Preset,
     #[arg(long, value_enum, default_value_t, env = "STANDIN_DEVICE")]
     pub device: DeviceChoice,
@@ -58,9 +45,9 @@ pub struct NetworkOptions {
     /// Pairs in a step
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub batch_size: Option<u32>,
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<NeighbourAggregator>())]
     pub neighbor_aggregator: Option<NeighbourAggregator>,
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<EdgeAggregator>())]
     pub edge_aggregator: Option<EdgeAggregator>,
     /// The edges that the substitute network reads: `all` types apart, all `merged` into one, `none`, or one type's name
     #[arg(long, default_value = "all", value_name = "WHICH")]

@@ -2,15 +2,25 @@
 
 use std::{fmt, time::Instant};
 
+use anyhow::Result;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
-use standin_core::model::Task;
+use standin_core::{
+    ShopperKey,
+    model::{Model, Task, Trained},
+};
 
 use crate::{Figures, Job, Preset, TrainOptions, encoders::EncoderChoice, fit::Curve, gnn::Architecture};
 
 /// The row of [`Report::figures`] that holds the model's own.
 pub const MODEL: &str = "model";
+
+pub enum TrainingOutcome {
+    Trained(Box<Trained>, Box<Report>),
+    /// With the reason.
+    Skipped(String),
+}
 
 #[derive(Serialize)]
 pub struct Report {
@@ -33,7 +43,8 @@ pub struct Report {
     pub calibration: Vec<CalibrationBin>,
     pub index_recall: Option<f32>,
     pub notes: Vec<String>,
-    pub objections: Vec<String>,
+    #[serde(rename = "objections")]
+    pub failed_checks: Vec<String>,
 }
 
 /// Held-out pairs whose probability lay in one range.
@@ -61,8 +72,20 @@ impl Report {
             calibration: Vec::new(),
             index_recall: None,
             notes: Vec::new(),
-            objections: Vec::new(),
+            failed_checks: Vec::new(),
         }
+    }
+
+    pub(crate) fn finish(
+        mut self,
+        job: &Job,
+        model: Model,
+        shopper_vectors: Vec<(ShopperKey, Vec<f32>)>,
+    ) -> Result<TrainingOutcome> {
+        self.seconds = (self.started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+        let (report, failed_checks) = (serde_json::to_string(&self)?, self.failed_checks.clone());
+        let trained = Trained { model, revision: job.snapshot.revision, report, failed_checks, shopper_vectors };
+        Ok(TrainingOutcome::Trained(trained.into(), self.into()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A shop of its own for each test, and a client for its service.
 
+mod programs;
 mod service;
 mod site;
 
@@ -9,7 +10,7 @@ use std::{
 };
 
 pub use service::{Service, encoded, ids};
-pub use site::{Ran, Site, fixture};
+pub use site::{Ran, SAMPLE_MODELS, Site, fixture};
 
 /// Waits for something that another process does. The limit only keeps a broken build from hanging.
 #[track_caller]

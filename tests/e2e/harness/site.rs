@@ -8,10 +8,12 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::programs::STANDIN;
+
 const SAMPLE_SIZE: [&str; 3] = ["300", "--shoppers", "400"];
 
 /// Both models for the sample shop, trained once and without a database.
-static SAMPLE_MODELS: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static SAMPLE_MODELS: LazyLock<PathBuf> = LazyLock::new(|| {
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sample.models");
     Site::new().ok(&[&["train", "--output", file.to_str().unwrap(), "--synthetic"], &SAMPLE_SIZE[..]].concat());
     file
@@ -92,10 +94,10 @@ impl Site {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let program = env::current_exe().unwrap().ancestors().nth(2).unwrap().join("standin");
-        assert!(program.exists(), "{} is not built. Run the tests with `./dev test`", program.display());
-        let mut command = Command::new(program);
-        for (name, _) in env::vars().filter(|(name, _)| name.starts_with("STANDIN_") || name == "DATABASE_URL") {
+        let mut command = Command::new(&*STANDIN);
+        for (name, _) in env::vars()
+            .filter(|(name, _)| name.starts_with("STANDIN_") || ["DATABASE_URL", "RUST_LOG"].contains(&&**name))
+        {
             command.env_remove(name);
         }
         command.args(arguments).current_dir(self.folder.path()).env("STANDIN_HOME", self.path("home"));

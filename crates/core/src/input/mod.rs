@@ -5,5 +5,5 @@ mod records;
 mod row;
 
 pub use columns::{Column, RecordKind};
-pub use records::{Authority, Edge, Event, EventKind, Feedback, Pair, ProductPatch, Record, Rule, Source, StockUpdate};
+pub use records::{Authority, Edge, Event, EventKind, Feedback, Origin, Pair, ProductPatch, Record, Rule, StockUpdate};
 pub use row::{BadValue, Row, cell_text, parse_time};

@@ -15,7 +15,7 @@ use crate::{Digest, ProductId, ShopperKey, StoreId, digest};
 const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(60);
 
 /// What a row's file or request adds to it.
-pub struct Source<'a> {
+pub struct Origin<'a> {
     /// The date of stock rows that carry none.
     pub as_of: DateTime<Utc>,
     /// The folder from which picture paths count. Requests have none: they must not name files on our disk.
@@ -118,12 +118,12 @@ pub enum Rule {
 }
 
 impl Record {
-    pub fn parse(kind: RecordKind, row: &Row, source: &Source) -> Result<Self, BadValue> {
+    pub fn parse(kind: RecordKind, row: &Row, origin: &Origin) -> Result<Self, BadValue> {
         if let Some(columns) = kind.missing(|column| row.is_filled(column)) {
             return Err(BadValue::Missing(columns));
         }
         Ok(match kind {
-            RecordKind::Products => Self::Product(ProductPatch::parse(row, source)?),
+            RecordKind::Products => Self::Product(ProductPatch::parse(row, origin)?),
             RecordKind::Events => Self::Event(Event::parse(row)?),
             RecordKind::Edges => Self::Edge(Edge {
                 source: row.required_id(Column::Source)?,
@@ -136,7 +136,7 @@ impl Record {
                 weight: row.number(Column::Weight)?.unwrap_or(1.0),
             }),
             RecordKind::Substitutes => Self::Substitute(Pair::parse(row)?),
-            RecordKind::Stock => Self::Stock(StockUpdate::parse(row, source)?),
+            RecordKind::Stock => Self::Stock(StockUpdate::parse(row, origin)?),
             RecordKind::Feedback => Self::Feedback(Feedback {
                 pair: Pair::parse(row)?,
                 accepted: required(Column::Accepted, row.flag(Column::Accepted))?,
@@ -163,7 +163,7 @@ impl Record {
 }
 
 impl ProductPatch {
-    fn parse(row: &Row, source: &Source) -> Result<Self, BadValue> {
+    fn parse(row: &Row, origin: &Origin) -> Result<Self, BadValue> {
         let mut fields = Map::new();
         for &column in RecordKind::Products.optional().iter().filter(|&&column| row.has(column)) {
             let value = match column {
@@ -177,7 +177,7 @@ impl ProductPatch {
         }
         if row.has(Column::Image) {
             let path = row.text(Column::Image)?.filter(|image| !image.contains("//"));
-            let file = source.folder.zip(path).map(|(folder, path)| folder.join(path));
+            let file = origin.folder.zip(path).map(|(folder, path)| folder.join(path));
             fields.insert("image_file".into(), file.as_deref().and_then(Path::to_str).into());
         }
         Ok(Self { product_id: row.required_id(Column::ProductId)?, fields, authority: Authority::Catalog })
@@ -238,8 +238,8 @@ impl Pair {
 }
 
 impl StockUpdate {
-    fn parse(row: &Row, source: &Source) -> Result<Self, BadValue> {
-        let updated_at = row.time(Column::UpdatedAt)?.unwrap_or(source.as_of);
+    fn parse(row: &Row, origin: &Origin) -> Result<Self, BadValue> {
+        let updated_at = row.time(Column::UpdatedAt)?.unwrap_or(origin.as_of);
         if updated_at > Utc::now() + CLOCK_SKEW {
             let expected = "in the past: a future date would block every update until then";
             return Err(BadValue::Unreadable { column: Column::UpdatedAt, value: updated_at.to_rfc3339(), expected });

@@ -46,7 +46,7 @@ pub fn cell_text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
-type Cell<T> = Result<Option<T>, BadValue>;
+type Parsed<T> = Result<Option<T>, BadValue>;
 
 impl<'a> Row<'a> {
     fn set(&mut self, column: Column, text: Option<&'a str>) {
@@ -72,19 +72,19 @@ impl<'a> Row<'a> {
         column: Column,
         expected: &'static str,
         parse: impl Fn(&'a str) -> Option<T>,
-    ) -> Cell<T> {
+    ) -> Parsed<T> {
         let Some(text) = self.cells[column as usize].filter(|text| !text.is_empty()) else { return Ok(None) };
         let unreadable =
             || BadValue::Unreadable { column, value: text.chars().take(SHOWN_CHARACTERS).collect(), expected };
         parse(text).map(Some).ok_or_else(unreadable)
     }
 
-    pub(super) fn text(&self, column: Column) -> Cell<&'a str> {
+    pub(super) fn text(&self, column: Column) -> Parsed<&'a str> {
         let fits = |text: &&str| text.len() <= MAX_CELL_BYTES && !text.contains('\0');
         self.read(column, "text of at most 1 MiB, without NUL characters", |text| Some(text).filter(fits))
     }
 
-    pub(super) fn id<T: From<&'a str>>(&self, column: Column) -> Cell<T> {
+    pub(super) fn id<T: From<&'a str>>(&self, column: Column) -> Parsed<T> {
         let fits = |text: &str| text.len() <= MAX_ID_BYTES && !text.contains(char::is_control);
         self.read(column, "an id of at most 512 bytes, on one line", |text| fits(text).then(|| text.into()))
     }
@@ -93,19 +93,19 @@ impl<'a> Row<'a> {
         required(column, self.id(column))
     }
 
-    pub(super) fn number(&self, column: Column) -> Cell<f64> {
+    pub(super) fn number(&self, column: Column) -> Parsed<f64> {
         self.read(column, "a number such as 2 or 1.5", parse_number)
     }
 
-    pub(super) fn price(&self) -> Cell<f64> {
+    pub(super) fn price(&self) -> Parsed<f64> {
         self.read(Column::Price, "a price such as 1.99", |text| parse_number(text).filter(|&price| price >= 0.0))
     }
 
-    pub(super) fn time(&self, column: Column) -> Cell<DateTime<Utc>> {
+    pub(super) fn time(&self, column: Column) -> Parsed<DateTime<Utc>> {
         self.read(column, "a time such as 2025-06-01T15:30:00Z, or seconds since 1970", parse_time)
     }
 
-    pub(super) fn flag(&self, column: Column) -> Cell<bool> {
+    pub(super) fn flag(&self, column: Column) -> Parsed<bool> {
         self.read(column, "true or false", |text| match text.to_lowercase().as_str() {
             "true" | "t" | "yes" | "y" | "1" => Some(true),
             "false" | "f" | "no" | "n" | "0" => Some(false),
@@ -113,13 +113,13 @@ impl<'a> Row<'a> {
         })
     }
 
-    pub(super) fn choice<T: FromStr>(&self, column: Column, expected: &'static str) -> Cell<T> {
+    pub(super) fn choice<T: FromStr>(&self, column: Column, expected: &'static str) -> Parsed<T> {
         self.read(column, expected, |text| text.parse().ok())
     }
 
     /// Reads `a|B` as a sorted set of lower-case names. Commas and semicolons divide too, so that an allergen in
     /// `milk, nuts` cannot slip past a filter.
-    pub(super) fn names(&self, column: Column) -> Cell<Vec<String>> {
+    pub(super) fn names(&self, column: Column) -> Parsed<Vec<String>> {
         let names = self.text(column)?.unwrap_or_default().split(['|', ',', ';']).map(str::trim);
         let mut names: Vec<_> = names.filter(|name| !name.is_empty()).map(str::to_lowercase).collect();
         names.sort();
@@ -128,7 +128,7 @@ impl<'a> Row<'a> {
     }
 }
 
-pub(super) fn required<T>(column: Column, cell: Cell<T>) -> Result<T, BadValue> {
+pub(super) fn required<T>(column: Column, cell: Parsed<T>) -> Result<T, BadValue> {
     cell?.ok_or_else(|| BadValue::Missing(column.to_string()))
 }
 

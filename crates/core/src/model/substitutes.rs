@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Mlp;
+use super::{Checkpoint, Ranker};
 use crate::{Adjacency, Matrix, PackSize, ProductId, Rows};
 
 #[derive(Serialize, Deserialize)]
@@ -15,8 +15,34 @@ pub struct SubstituteModel {
     pub content: Content,
     /// Without one, as in the paper, products rank by the cosine of their embeddings.
     pub ranker: Option<PairRanker>,
-    /// What the trainer needs to embed further products. The service does not read it.
-    pub network: Vec<u8>,
+    /// The service reads none of the rest. A refresh needs the first two, and the next training the third.
+    pub checkpoint: Checkpoint,
+    pub encoders: Encoders,
+    pub evaluation: Evaluation,
+}
+
+impl SubstituteModel {
+    pub fn learned_ranker(&self) -> Option<&LearnedRanker> {
+        self.ranker.as_ref()?.learned.as_ref()
+    }
+}
+
+/// The pretrained encoders whose vectors the network was trained on, as the options named them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Encoders {
+    pub titles: String,
+    pub pictures: Option<String>,
+}
+
+/// For each method, its figures by name.
+pub type FigureTable = IndexMap<String, IndexMap<String, f64>>;
+
+/// How a version did on its held-out pairs.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Evaluation {
+    pub figures: FigureTable,
+    /// Each query's top five. The next version is compared with this one on them.
+    pub top_answers: Vec<(ProductId, Vec<ProductId>)>,
 }
 
 /// Unit vectors, and the links of an HNSW graph over them.
@@ -83,9 +109,9 @@ pub struct PairRanker {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LearnedRanker {
-    /// For each count of paths, what it is multiplied by before its logarithm is taken.
-    pub path_scales: Vec<f32>,
-    pub mlp: Mlp,
+    /// By the name of each count of paths, what it is multiplied by before its logarithm is taken.
+    pub path_scales: IndexMap<String, f32>,
+    pub ranker: Ranker,
 }
 
 /// Three rows for each product, each ascending and none overlapping: its known substitutes, the other products that

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     index,
     math::{keep_best, quantise},
-    prefetch::ahead,
 };
 
 const NEIGHBOURS: usize = 30;
@@ -66,12 +65,12 @@ fn rows<T: Send>(all_terms: &[Terms], row: impl Fn(&Terms) -> Vec<T> + Send + Sy
 }
 
 /// An index over some products' vectors.
-struct Searcher {
+struct VectorSearch {
     products: Vec<u32>,
     index: VectorIndex,
 }
 
-impl Searcher {
+impl VectorSearch {
     fn new(vectors: &Matrix, stored: &QuantisedVectors, wanted: impl Iterator<Item = u32>) -> Self {
         let products: Vec<_> =
             wanted.filter(|&product| stored.scales.get(product as usize).is_some_and(|&scale| scale > 0.0)).collect();
@@ -93,7 +92,7 @@ fn neighbours(content: &Content, titles: &Matrix, pictures: &Matrix) -> Rows<(u3
     let leaders = everyone.clone().filter(|&product| leader(product) == product);
     let words = WordIndex::new(content, leaders.clone());
     let searchers = [(titles, &content.titles), (pictures, &content.pictures)]
-        .map(|(vectors, stored)| Searcher::new(vectors, stored, leaders.clone()));
+        .map(|(vectors, stored)| VectorSearch::new(vectors, stored, leaders.clone()));
 
     let nearest_to = |product: u32| {
         let by_words = words.search(content, &Description::stored(content, product), product, PROPOSALS + 1);
@@ -103,15 +102,13 @@ fn neighbours(content: &Content, titles: &Matrix, pictures: &Matrix) -> Rows<(u3
             .chain(by_words)
             .sorted_unstable()
             .dedup()
-            .filter(|&group| group != leader(product))
-            .collect_vec();
+            .filter(|&group| group != leader(product));
         let comparison = Comparison::new(content, product);
-        proposed.iter().for_each(|&group| Comparison::prefetch_places(content, group));
         let best_member = |group: u32| {
             let scored = members[group].iter().take(100).map(|&member| (member, comparison.with(member).blend()));
             scored.min_by(crate::math::best_first).filter(|&(_, similarity)| similarity > 0.0)
         };
-        let mut nearest = ahead(&proposed, |group| comparison.prefetch(group)).filter_map(best_member).collect();
+        let mut nearest = proposed.filter_map(best_member).collect();
         keep_best(&mut nearest, NEIGHBOURS);
         nearest
     };

@@ -5,12 +5,14 @@ use standin_core::{
     model::{Content, Term},
 };
 
-use super::weighted_mean;
-use crate::{
-    Tally,
-    math::quantised_cosine,
-    prefetch::{prefetch, prefetch_place},
-};
+use super::description::weighted_mean;
+use crate::{SparseAccumulator, math::quantised_cosine};
+
+/// How much a content neighbour counts, in training and in serving. It strongly favours the nearest.
+#[inline]
+pub fn neighbour_weight(similarity: f32) -> f32 {
+    similarity.powi(4)
+}
 
 /// The cosines between two products. Each is `None` unless both products have that kind of content.
 #[derive(Clone, Copy)]
@@ -32,12 +34,12 @@ pub struct Comparison<'a> {
     content: &'a Content,
     product: u32,
     /// Its words and categories, which never share a number.
-    terms: Tally,
+    terms: SparseAccumulator,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(content: &'a Content, product: u32) -> Self {
-        let mut terms = Tally::new(content.vocabulary.len());
+        let mut terms = SparseAccumulator::new(content.vocabulary.len());
         let own = content.words[product].iter().chain(&content.categories[product]);
         own.for_each(|&(term, weight)| *terms.entry(term) = weight);
         Self { content, product, terms }
@@ -59,17 +61,5 @@ impl<'a> Comparison<'a> {
 
     pub fn has_term(&self, term: u32) -> bool {
         self.terms.contains(term)
-    }
-
-    #[inline]
-    pub fn prefetch_places(content: &Content, other: u32) {
-        [&content.words, &content.categories].into_iter().for_each(|rows| prefetch_place(rows, other));
-    }
-
-    #[inline]
-    pub fn prefetch(&self, other: u32) {
-        let Content { words, categories, titles, pictures, .. } = self.content;
-        [words, categories].into_iter().for_each(|rows| prefetch(&rows[other]));
-        [titles, pictures].into_iter().for_each(|vectors| prefetch(&vectors.rows[other]));
     }
 }

@@ -20,13 +20,15 @@ const USUAL_VARIANCE: f32 = 0.7;
 struct Usage {
     titles: f32,
     endings: f32,
-    /// The count, sum and sum of squares of the log prices.
-    prices: [f32; 3],
+    /// Of the log prices.
+    priced: f32,
+    price_sum: f32,
+    price_squares: f32,
 }
 
 impl Usage {
-    fn merit(&self) -> f32 {
-        let [count, sum, squares] = self.prices;
+    fn kind_score(&self) -> f32 {
+        let Self { priced: count, price_sum: sum, price_squares: squares, .. } = *self;
         let variance = (squares - sum * sum / count.max(1.0) + 3.0 * USUAL_VARIANCE) / ((count - 1.0).max(0.0) + 3.0);
         (self.endings + 0.3) / (self.titles + 3.0) / (0.1 + variance)
     }
@@ -48,12 +50,15 @@ pub(super) fn kind_words<'a>(products: &[Product], all_terms: &'a [Terms]) -> Ve
             let usage = usages.entry(word).or_default();
             usage.titles += 1.0;
             usage.endings += f32::from(Some(word) == words.last());
-            price
-                .into_iter()
-                .for_each(|price| crate::math::add_scaled(&mut usage.prices, &[1.0, price, price * price], 1.0));
+            if let Some(price) = price {
+                usage.priced += 1.0;
+                usage.price_sum += price;
+                usage.price_squares += price * price;
+            }
         }
     }
-    let best = |terms| candidates(terms).into_iter().max_by(|a, b| usages[a].merit().total_cmp(&usages[b].merit()));
+    let best =
+        |terms| candidates(terms).into_iter().max_by(|a, b| usages[a].kind_score().total_cmp(&usages[b].kind_score()));
     all_terms.iter().map(best).collect()
 }
 

@@ -2,75 +2,12 @@
 
 mod build;
 mod comparison;
+mod description;
 mod kinds;
 mod terms;
 mod word_index;
 
-use std::borrow::Cow;
-
 pub use build::build;
-pub use comparison::Comparison;
-use standin_core::{
-    Product,
-    model::{Content, Term},
-};
-use terms::Terms;
+pub use comparison::{Comparison, neighbour_weight};
+pub use description::Description;
 pub use word_index::WordIndex;
-
-use crate::math::sparse_dot;
-
-fn term_cosine(a: &[Term], b: &[Term]) -> Option<f32> {
-    (!a.is_empty() && !b.is_empty()).then(|| sparse_dot(a, b))
-}
-
-/// Over the known values. The floor keeps a category or a picture alone from making two products equal.
-#[inline]
-fn weighted_mean(parts: &[(f32, Option<f32>)]) -> f32 {
-    let known = parts.iter().filter_map(|&(weight, value)| Some((weight, value?)));
-    let (total, sum) = known.fold((0.0, 0.0), |(total, sum), (weight, value)| (total + weight, sum + weight * value));
-    sum / f32::max(total, 0.4)
-}
-
-/// A product's words, categories and brand: all that can be compared without an encoder.
-#[derive(PartialEq)]
-pub struct Description<'a> {
-    words: Cow<'a, [Term]>,
-    categories: Cow<'a, [Term]>,
-    brand: Option<u32>,
-}
-
-impl<'a> Description<'a> {
-    /// Describes any product in a model's vocabulary.
-    pub fn new(product: &Product, content: &Content) -> Self {
-        let terms = Terms::of(product);
-        let brand = terms.brand.as_ref().map(|brand| terms::look_up(content, brand).0);
-        Self {
-            words: terms::vector(content, &terms.words).into(),
-            categories: terms::vector(content, &terms.categories).into(),
-            brand,
-        }
-    }
-
-    pub fn stored(content: &'a Content, product: u32) -> Self {
-        let (words, categories) = (content.words[product].into(), content.categories[product].into());
-        Self { words, categories, brand: content.facts[product as usize].brand }
-    }
-
-    pub fn borrowed(&self) -> Description<'_> {
-        Description { words: (*self.words).into(), categories: (*self.categories).into(), brand: self.brand }
-    }
-
-    pub fn similarity(&self, other: &Description) -> f32 {
-        let same_brand = self.brand.zip(other.brand).map(|(a, b)| f32::from(a == b));
-        let (words, categories) =
-            (term_cosine(&self.words, &other.words), term_cosine(&self.categories, &other.categories));
-        weighted_mean(&[(0.7, words), (0.25, categories), (0.05, same_brand)])
-    }
-
-    /// Every term with its weight in [`Description::similarity`].
-    pub fn terms(&self) -> impl Iterator<Item = Term> + Clone {
-        let scaled = |share: f32| move |&(term, weight): &Term| (term, share * weight);
-        let words = self.words.iter().map(scaled(0.84));
-        words.chain(self.categories.iter().map(scaled(0.5))).chain(self.brand.map(|brand| (brand, 0.22)))
-    }
-}

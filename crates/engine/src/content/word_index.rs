@@ -4,7 +4,7 @@ use itertools::Itertools;
 use standin_core::{Rows, model::Content};
 
 use super::Description;
-use crate::{Tally, math::keep_best};
+use crate::{SparseAccumulator, math::keep_best};
 
 /// How many entries a search reads, from the rarest term on. It keeps the cost free of the catalog's size.
 const READING_BUDGET: usize = 2500;
@@ -23,7 +23,7 @@ impl WordIndex {
     /// Roughly the `count` most similar products. Of a term that is too common, it reads those numbered near `near`.
     pub fn search(&self, content: &Content, description: &Description, near: u32, count: usize) -> Vec<u32> {
         let known = description.terms().filter(|&(term, _)| (term as usize) < self.0.len());
-        let mut sums = Tally::<f32>::new(content.facts.len());
+        let mut sums = SparseAccumulator::<f32>::new(content.facts.len());
         let mut budget = READING_BUDGET;
         for (term, weight) in known.sorted_by_key(|&(term, _)| self.0[term].len()) {
             let holders = &self.0[term];

@@ -15,9 +15,9 @@ use rayon::prelude::*;
 use standin_core::{Adjacency, Matrix, model::VectorIndex, short_digest};
 
 use crate::{
-    Tally,
+    SparseAccumulator,
     math::{dot, keep_best},
-    prefetch::{prefetch, prefetch_place},
+    prefetch::prefetch,
 };
 
 /// HNSW's M. The bottom layer has up to twice as many links a node.
@@ -90,7 +90,7 @@ pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)>
     let breadth = (count + 1).max(index.breadth);
 
     let start = index.first_equal[query as usize];
-    let mut visited = Tally::<()>::new(index.vectors.len());
+    let mut visited = SparseAccumulator::<()>::new(index.vectors.len());
     visited.insert(start);
     let mut best = BinaryHeap::from([key(start)]);
     let mut frontier = BinaryHeap::from([Reverse(key(start))]);
@@ -103,7 +103,7 @@ pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)>
         for row in unseen.clone() {
             prefetch(&index.vectors[row]);
             prefetch(&index.first_equal[row as usize]);
-            prefetch_place(&index.links, row);
+            prefetch(&index.links.offsets()[row as usize]);
         }
         for key in unseen.filter(|&row| is_first(row)).map(key) {
             if beats_worst(&best, key) {

@@ -1,125 +1,124 @@
-//! The features of a shopper paired with a product.
+//! The link ranker's input for a shopper and a product, and the cross features in it.
 
 use multiversion::multiversion;
-use standin_core::model::ProductTables;
+use standin_core::{Rows, model::ItemTables};
 
-use super::habits::{Habit, Habits, OWN_FEATURES, SHOPPER_FEATURES, row};
+use super::user::{ByHorizon, HistoryItem, UserFeatures, UserItemFeatures, UserProfile, table_row};
 use crate::{
-    Tally,
+    SparseAccumulator, features,
+    features::Features,
     math::{dot, larger, rough_ln, rough_ln_1p},
-    prefetch::{ahead, prefetch, prefetch_place},
+    prefetch::prefetch,
 };
-
-/// The width of [`ProductTables::statistics`], and the column in it that says how many shoppers lately tried a product.
-pub const STATISTICS: usize = 15;
-pub const TREND: usize = 0;
-
-const NEIGHBOUR_FEATURES: usize = 8;
-const VECTOR_FEATURES: usize = 8;
-const SHELF_FEATURES: usize = 4;
-pub const FEATURES: usize =
-    OWN_FEATURES + SHOPPER_FEATURES + STATISTICS + NEIGHBOUR_FEATURES + VECTOR_FEATURES + SHELF_FEATURES;
 
 /// A mean neighbour weight is one. This scale makes one such neighbour in a history of fifty products count.
 pub(super) const NEIGHBOUR_SCALE: f32 = 50.0;
+/// How many products ahead their data is prefetched.
+const LOOKAHEAD: usize = 3;
 
-#[multiversion(targets("x86_64+avx2"))]
-fn rows(habits: &Habits, tables: &ProductTables, products: &[u32]) -> Vec<f32> {
-    let ask = |product| {
-        let product = row(tables, product);
-        tables.neighbours.iter().for_each(|table| prefetch(&table[product]));
-        let vectors = [&tables.statistics, &tables.factors, &tables.appeals, &tables.titles];
-        vectors.into_iter().for_each(|vectors| prefetch(&vectors[product]));
-        prefetch(&tables.facts[product as usize]);
-    };
-    for (&product, table) in itertools::iproduct!(products, &tables.neighbours) {
-        prefetch_place(table, row(tables, product));
+features! {
+    /// How a product fits the rest of the shopper's history.
+    struct CrossFeatures;
+    fn compute(
+        user: &UserProfile,
+        weights: &SparseAccumulator<ByHorizon>,
+        tables: &ItemTables,
+        row: u32,
+        item: Option<&HistoryItem>,
+    ) {
+        let (factors, title, target) = (&tables.factors[row], &tables.titles[row], &tables.target_embeddings[row]);
+        let facts = tables.facts[row as usize];
+        let category = facts.category.and_then(|category| user.categories.get(&category)).copied().unwrap_or_default();
+        let usual_share = facts.category_share.max(1e-4);
+    } => {
+        by_user: ByHorizon = among_neighbours(user, weights, &tables.neighbours.by_user, row),
+        by_basket: ByHorizon = among_neighbours(user, weights, &tables.neighbours.by_basket, row),
+        by_sequence: ByHorizon = among_neighbours(user, weights, &tables.neighbours.by_sequence, row),
+        by_content: ByHorizon = among_neighbours(user, weights, &tables.neighbours.by_content, row),
+        /// The first few factors hold broad preferences, which are the surest thing known of a short history.
+        first_4_factors: f32 = cosine(&user.long_term.factors, factors, 4),
+        first_12_factors: f32 = cosine(&user.long_term.factors, factors, 12),
+        factors: f32 = cosine(&user.long_term.factors, factors, usize::MAX),
+        recent_factors: f32 = cosine(&user.recent.factors, factors, usize::MAX),
+        graphsage: f32 = dot(&user.long_term.context, target),
+        recent_graphsage: f32 = dot(&user.recent.context, target),
+        title: f32 = dot(&user.title, title),
+        nearest_title: f32 = nearest_title(user, tables, row),
+        /// The category's share of the shopper's purchases, and the product's share of those.
+        category_share: f32 = category.lines / user.lines.max(1.0),
+        share_of_category: f32 = item.map_or(0.0, |item| item.count / category.lines.max(item.count)),
+        category_lift: f32 = facts.category.map_or(0.0, |_| {
+            rough_ln((category.products + 10.0 * usual_share) / (user.items.len() as f32 + 10.0) / usual_share)
+        }),
+        price_gap: f32 = facts.log_price.zip(user.log_price).map_or(0.0, |(own, usual)| own - usual),
     }
-    let weights = habits.weights_by_row(tables);
-    let mut features = Vec::with_capacity(products.len() * FEATURES);
-    for product in ahead(products, ask) {
-        let (habit, product) = (habits.of(product), row(tables, product));
-        features.extend(habit.map_or([0.0; OWN_FEATURES], |habit| habit.features));
-        features.extend(habits.features);
-        features.extend(&tables.statistics[product]);
-        features.extend(habits.neighbour_features(tables, &weights, product));
-        features.extend(habits.vector_features(tables, product));
-        features.extend(habits.shelf_features(tables, product, habit));
-    }
-    features
 }
 
-impl Habits {
-    /// [`FEATURES`] for each product.
-    pub fn features(&self, tables: &ProductTables, products: &[u32]) -> Vec<f32> {
-        rows(self, tables, products)
-    }
+/// The columns of [`feature_rows`]. The item features are whichever the tables hold.
+pub fn feature_names(tables: &ItemTables) -> Vec<String> {
+    let item = tables.feature_names.iter().map(|name| format!("item.{name}")).collect();
+    [UserItemFeatures::names("user_item"), UserFeatures::names("user"), item, CrossFeatures::names("cross")].concat()
+}
 
-    pub(super) fn weights_by_row(&self, tables: &ProductTables) -> Tally<[f32; 2]> {
-        let mut weights = Tally::new(tables.facts.len());
-        self.habits.iter().for_each(|habit| *weights.entry(row(tables, habit.product)) = habit.weights);
-        weights
-    }
-
-    /// How much of the history lies among the product's neighbours of each kind.
-    #[inline(always)]
-    fn neighbour_features(
-        &self,
-        tables: &ProductTables,
-        weights: &Tally<[f32; 2]>,
-        product: u32,
-    ) -> [f32; NEIGHBOUR_FEATURES] {
-        let mut sums = [[0.0; 2]; NEIGHBOUR_FEATURES / 2];
-        for (sum, table) in sums.iter_mut().zip(&tables.neighbours) {
-            let (mut lasting, mut latest) = (0.0, 0.0);
-            for &(other, closeness) in &table[product] {
-                let weights = weights.get(other);
-                lasting += weights[0] * closeness;
-                latest += weights[1] * closeness;
-            }
-            *sum = [lasting, latest];
+/// One row for each product, end to end.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn feature_rows(user: &UserProfile, tables: &ItemTables, products: &[u32]) -> Vec<f32> {
+    let width = UserItemFeatures::WIDTH + UserFeatures::WIDTH + tables.features.width() + CrossFeatures::WIDTH;
+    let weights = user.weights_by_row(tables);
+    let mut rows = Vec::with_capacity(products.len() * width);
+    for (position, &product) in products.iter().enumerate() {
+        if let Some(&later) = products.get(position + LOOKAHEAD) {
+            prefetch_item(tables, table_row(tables, later));
         }
-        let mut features = [0.0; NEIGHBOUR_FEATURES];
-        for (at, feature) in features.iter_mut().enumerate() {
-            *feature = rough_ln_1p(NEIGHBOUR_SCALE * sums[at / 2][at % 2] / self.weights[at % 2].max(1e-9));
-        }
-        features
+        let (item, row) = (user.item(product), table_row(tables, product));
+        rows.extend(item.map(|item| item.features).unwrap_or_default().values());
+        rows.extend(user.features.values());
+        rows.extend(&tables.features[row]);
+        rows.extend(CrossFeatures::compute(user, &weights, tables, row, item).values());
     }
+    rows
+}
 
-    #[inline(always)]
-    fn vector_features(&self, tables: &ProductTables, product: u32) -> [f32; VECTOR_FEATURES] {
-        let (factors, title) = (&tables.factors[product], &tables.titles[product]);
-        let mut nearest_title = 0.0f32;
-        for other in self.main_products.iter().map(|&other| row(tables, other)).filter(|&other| other != product) {
-            nearest_title = larger(dot(&tables.titles[other], title), nearest_title);
-        }
-        [
-            // The first few factors hold broad tastes, which are the surest thing known of a short history.
-            cosine(&self.factors[0], factors, 4),
-            cosine(&self.factors[0], factors, 12),
-            cosine(&self.factors[0], factors, usize::MAX),
-            cosine(&self.factors[1], factors, usize::MAX),
-            dot(&self.tastes[0], &tables.appeals[product]),
-            dot(&self.tastes[1], &tables.appeals[product]),
-            dot(&self.title, title),
-            nearest_title,
-        ]
+#[inline]
+fn prefetch_item(tables: &ItemTables, row: u32) {
+    for neighbours in tables.neighbours.all() {
+        prefetch(&neighbours[row]);
     }
+    for vectors in [&tables.features, &tables.factors, &tables.target_embeddings, &tables.titles] {
+        prefetch(&vectors[row]);
+    }
+    prefetch(&tables.facts[row as usize]);
+}
 
-    #[inline(always)]
-    fn shelf_features(&self, tables: &ProductTables, product: u32, habit: Option<&Habit>) -> [f32; SHELF_FEATURES] {
-        let facts = tables.facts[product as usize];
-        let category = facts.category.and_then(|category| self.categories.get(&category)).copied().unwrap_or_default();
-        let usual_share = facts.category_share.max(1e-4);
-        [
-            category.lines / self.lines.max(1.0),
-            habit.map_or(0.0, |habit| habit.count / category.lines.max(habit.count)),
-            facts.category.map_or(0.0, |_| {
-                rough_ln((category.products + 10.0 * usual_share) / (self.habits.len() as f32 + 10.0) / usual_share)
-            }),
-            facts.log_price.zip(self.log_price).map_or(0.0, |(own, usual)| own - usual),
-        ]
+/// How much of the history lies among a product's neighbours.
+#[inline(always)]
+fn among_neighbours(
+    user: &UserProfile,
+    weights: &SparseAccumulator<ByHorizon>,
+    neighbours: &Rows<(u32, f32)>,
+    row: u32,
+) -> ByHorizon {
+    let (mut long_term, mut recent) = (0.0, 0.0);
+    for &(other, closeness) in &neighbours[row] {
+        let weight = weights.get(other);
+        long_term += weight.long_term * closeness;
+        recent += weight.recent * closeness;
     }
+    let scaled = |sum: f32, total: f32| rough_ln_1p(NEIGHBOUR_SCALE * sum / total.max(1e-9));
+    ByHorizon {
+        long_term: scaled(long_term, user.total_weight.long_term),
+        recent: scaled(recent, user.total_weight.recent),
+    }
+}
+
+/// Among the shopper's main products, other than this one.
+#[inline(always)]
+fn nearest_title(user: &UserProfile, tables: &ItemTables, row: u32) -> f32 {
+    let mut nearest = 0.0;
+    for other in user.main_products.iter().map(|&other| table_row(tables, other)).filter(|&other| other != row) {
+        nearest = larger(dot(&tables.titles[other], &tables.titles[row]), nearest);
+    }
+    nearest
 }
 
 /// Over the first `width` dimensions.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use standin_core::{Product, ProductId, Status, StoreId, input::Rule};
 
-use super::{LiveSubstitutes, QueryError, Shop, SubstituteQuery, filter::Filter};
+use super::{QueryError, Shop, filter::Filter};
 
 pub struct Listing<'a> {
     pub product: &'a Product,
@@ -13,9 +13,8 @@ pub struct Listing<'a> {
 
 impl Shop {
     /// The product whose id is `text`, then by id those whose title holds every word of it.
-    pub fn search(&self, text: &str, store_id: Option<String>, count: usize) -> Result<Vec<Listing<'_>>, QueryError> {
-        let query = SubstituteQuery { store_id, ..SubstituteQuery::default() };
-        let filter = Filter::new(self, &query, None)?;
+    pub fn search(&self, text: &str, store_id: Option<&str>, count: usize) -> Result<Vec<Listing<'_>>, QueryError> {
+        let filter = Filter::in_store(self, store_id)?;
         let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
         let matches = |product: &Product| {
             let title = product.text().unwrap_or_default().to_lowercase();
@@ -50,7 +49,8 @@ impl Shop {
         self.histories.len()
     }
 
-    pub fn substitute_model(&self) -> Option<&LiveSubstitutes> {
-        self.substitutes.as_ref()
+    /// How many products are newer than the substitute model, if one serves.
+    pub fn cold_start_count(&self) -> Option<usize> {
+        Some(self.substitutes.as_ref()?.cold_start_count())
     }
 }

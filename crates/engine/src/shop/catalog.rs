@@ -1,4 +1,4 @@
-//! The live catalog. Each product has a slot, a number that stays its own until the process ends.
+//! The live catalog, by slot.
 
 use std::cmp::Ordering;
 
@@ -8,9 +8,7 @@ use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexSet;
 use standin_core::{PackSize, Product, ProductId, Status};
 
-use crate::prefetch::prefetch;
-
-pub(crate) type Slot = u32;
+use super::Slot;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -34,12 +32,12 @@ impl Catalog {
         self.slot(id).unwrap_or_else(|| {
             self.products.push(Product { id: id.clone(), status: Status::Deleted, ..Product::default() });
             self.sizes.push(None);
-            self.ids.insert_full(id.clone()).0 as Slot
+            Slot::new(self.ids.insert_full(id.clone()).0)
         })
     }
 
     pub fn slot(&self, id: &str) -> Option<Slot> {
-        self.ids.get_index_of(id).map(|slot| slot as Slot)
+        self.ids.get_index_of(id).map(Slot::new)
     }
 
     /// Like [`Catalog::slot`], but not for deleted products or for groups.
@@ -59,7 +57,7 @@ impl Catalog {
     }
 
     pub fn size(&self, slot: Slot) -> Option<PackSize> {
-        self.sizes[slot as usize]
+        self.sizes[slot.index()]
     }
 
     pub fn has_tag(&self, tag: &str) -> bool {
@@ -72,32 +70,21 @@ impl Catalog {
     }
 
     pub fn is_grouped(&self, slot: Slot) -> bool {
-        self.is_grouped.contains(slot as usize)
+        self.is_grouped.contains(slot.index())
     }
 
     /// The product's group, itself included; empty if it has none.
     pub fn variants(&self, slot: Slot) -> &[Slot] {
-        let group_id = self.is_grouped(slot).then(|| self[slot].group_id.as_deref());
-        group_id.flatten().map_or(&[], |id| self.group(id))
+        if self.is_grouped(slot)
+            && let Some(group_id) = &self[slot].group_id
+        {
+            return self.group(group_id);
+        }
+        &[]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Slot, &Product)> {
-        (0..).zip(&self.products)
-    }
-
-    /// Asks for what a filter and a reply will read of these products.
-    pub fn prefetch(&self, slots: impl Iterator<Item = Slot> + Clone) {
-        for slot in slots.clone() {
-            prefetch(&self.sizes[slot as usize]);
-            prefetch(&self[slot]);
-        }
-        for product in slots.map(|slot| &self[slot]) {
-            [&product.title, &product.image, &product.url]
-                .into_iter()
-                .flatten()
-                .for_each(|text| prefetch(text.as_bytes()));
-            product.allergens.iter().for_each(|allergens| prefetch(&**allergens));
-        }
+        (0..).map(Slot::new).zip(&self.products)
     }
 
     /// Puts the higher score first. Slots differ between replicas, so ties break by id.
@@ -126,11 +113,11 @@ impl Catalog {
 
     /// Gives what the slot held before.
     pub fn replace(&mut self, slot: Slot, product: Product) -> Product {
-        self.sizes[slot as usize] = product.size.as_deref().and_then(PackSize::parse);
+        self.sizes[slot.index()] = product.size.as_deref().and_then(PackSize::parse);
         self.is_grouped.grow(self.products.len());
-        self.is_grouped.set(slot as usize, product.group_id.is_some());
-        let old = std::mem::replace(&mut self.products[slot as usize], product);
-        let new = &self.products[slot as usize];
+        self.is_grouped.set(slot.index(), product.group_id.is_some());
+        let old = std::mem::replace(&mut self.products[slot.index()], product);
+        let new = &self.products[slot.index()];
         old.tags.iter().flatten().for_each(|tag| *self.tags.entry(tag.clone()).or_default() -= 1);
         new.tags.iter().flatten().for_each(|tag| *self.tags.entry(tag.clone()).or_default() += 1);
         if let Some(members) = old.group_id.as_ref().and_then(|group_id| self.groups.get_mut(group_id)) {
@@ -138,7 +125,7 @@ impl Catalog {
         }
         if let Some(group_id) = &new.group_id {
             let members = self.groups.entry(group_id.clone()).or_default();
-            members.insert(members.partition_point(|&member| self.products[member as usize].id < new.id), slot);
+            members.insert(members.partition_point(|&member| self.products[member.index()].id < new.id), slot);
         }
         old
     }
@@ -148,6 +135,6 @@ impl std::ops::Index<Slot> for Catalog {
     type Output = Product;
 
     fn index(&self, slot: Slot) -> &Product {
-        &self.products[slot as usize]
+        &self.products[slot.index()]
     }
 }

@@ -1,10 +1,10 @@
 //! Which products a query may be given. Every path to an answer ends here.
 
 use foldhash::HashSet;
-use itertools::Either;
+use itertools::{Either, Itertools};
 use standin_core::{Product, Status, input::Rule};
 
-use super::{QueryError, Same, Shop, SubstituteQuery, catalog::Slot, stock::StoreStock};
+use super::{QueryError, Same, Shop, Slot, SubstituteQuery, query::Filters, stock::StoreStock};
 
 /// Lets a price of exactly `max_price_ratio` times the query's pass, however the product rounds.
 const PRICE_TOLERANCE: f64 = 1e-9;
@@ -12,48 +12,70 @@ const PRICE_TOLERANCE: f64 = 1e-9;
 #[derive(Clone)]
 pub(super) struct Filter<'a> {
     shop: &'a Shop,
-    query: &'a SubstituteQuery,
-    /// The product to replace. Recommendations have none.
-    original: Option<Slot>,
+    /// Only for substitutes.
+    original: Option<Original<'a>>,
     store: Option<&'a StoreStock>,
     /// The feed that names no store. Its prices hold where a store has none.
     shop_wide: Option<&'a StoreStock>,
     excluded: HashSet<Slot>,
-    /// Each tag, and whether it is wanted.
-    tags: Vec<(String, bool)>,
+    with_tags: Vec<String>,
+    without_tags: Vec<String>,
     max_price: Option<f64>,
+    min_score: Option<f64>,
+    allows_variants: bool,
     groups_given: HashSet<&'a str>,
 }
 
+/// The product to replace, and the query that says what its substitutes must share with it.
+#[derive(Clone, Copy)]
+struct Original<'a> {
+    slot: Slot,
+    query: &'a SubstituteQuery,
+}
+
 impl<'a> Filter<'a> {
-    pub fn new(shop: &'a Shop, query: &'a SubstituteQuery, original: Option<Slot>) -> Result<Self, QueryError> {
-        let store =
-            query.store_id.as_ref().map(|id| shop.stock.store(id).ok_or_else(|| QueryError::UnknownStore(id.clone())));
-        let wanted =
-            query.with_tag.iter().map(|tag| (tag, true)).chain(query.without_tag.iter().map(|tag| (tag, false)));
-        let tags: Vec<_> = wanted.map(|(tag, wanted)| (tag.trim().to_lowercase(), wanted)).collect();
-        if let Some((tag, _)) = tags.iter().find(|(tag, _)| !shop.catalog.has_tag(tag)) {
-            return Err(QueryError::UnknownTag(tag.clone()));
-        }
-        let blocked = original.into_iter().flat_map(|original| shop.ruled(original, Rule::Block));
-        let mut filter = Self {
+    /// Allows what is listed and in stock.
+    pub fn in_store(shop: &'a Shop, store_id: Option<&str>) -> Result<Self, QueryError> {
+        let store = |id: &str| shop.stock.store(id).ok_or_else(|| QueryError::UnknownStore(id.into()));
+        Ok(Self {
             shop,
-            query,
-            original,
-            store: store.transpose()?,
+            original: None,
+            store: store_id.map(store).transpose()?,
             shop_wide: shop.stock.store(""),
-            excluded: query.exclude.iter().flat_map(|id| shop.catalog.named(id)).chain(blocked).collect(),
-            tags,
-            max_price: query.max_price,
+            excluded: HashSet::default(),
+            with_tags: Vec::new(),
+            without_tags: Vec::new(),
+            max_price: None,
+            min_score: None,
+            allows_variants: false,
             groups_given: HashSet::default(),
+        })
+    }
+
+    pub fn new(shop: &'a Shop, filters: Filters) -> Result<Self, QueryError> {
+        let known_tag = |tag: &String| {
+            let tag = tag.trim().to_lowercase();
+            if shop.catalog.has_tag(&tag) { Ok(tag) } else { Err(QueryError::UnknownTag(tag)) }
         };
-        if let Some((ratio, original)) = query.max_price_ratio.zip(original) {
+        Ok(Self {
+            with_tags: filters.with_tag.iter().map(known_tag).try_collect()?,
+            without_tags: filters.without_tag.iter().map(known_tag).try_collect()?,
+            excluded: filters.exclude.iter().flat_map(|id| shop.catalog.named(id)).collect(),
+            max_price: *filters.max_price,
+            min_score: *filters.min_score,
+            allows_variants: *filters.variants,
+            ..Self::in_store(shop, filters.store_id.as_deref())?
+        })
+    }
+
+    pub fn replacing(shop: &'a Shop, slot: Slot, query: &'a SubstituteQuery) -> Result<Self, QueryError> {
+        let mut filter = Self { original: Some(Original { slot, query }), ..Self::new(shop, query.filters())? };
+        filter.excluded.extend(shop.ruled(slot, Rule::Block));
+        filter.groups_given.extend(shop.catalog[slot].group_id.as_deref());
+        if let Some(ratio) = query.max_price_ratio {
             // Nothing is known to be within a ratio of an unknown price.
-            let limit = filter.price(original).map_or(-1.0, |price| price * ratio * (1.0 + PRICE_TOLERANCE));
+            let limit = filter.price(slot).map_or(-1.0, |price| price * ratio * (1.0 + PRICE_TOLERANCE));
             filter.max_price = Some(limit.min(query.max_price.unwrap_or(limit)));
-        }
-        if let Some(own_group) = original.and_then(|original| shop.catalog[original].group_id.as_deref()) {
-            filter.groups_given.insert(own_group);
         }
         Ok(filter)
     }
@@ -71,19 +93,19 @@ impl<'a> Filter<'a> {
 
     pub fn allows(&self, slot: Slot) -> bool {
         let product = &self.shop.catalog[slot];
+        let has_tag = |tag: &String| Some(product.tags.as_ref()?.iter().any(|own| own == tag));
         self.stock_test()(slot)
             && product.status == Status::Listed
             && !self.shop.catalog.is_only_a_group(slot)
-            && Some(slot) != self.original
             && !self.excluded.contains(&slot)
-            && self.tags.iter().all(|(tag, wanted)| {
-                product.tags.as_ref().is_some_and(|tags| tags.iter().any(|own| own == tag) == *wanted)
-            })
+            && self.with_tags.iter().all(|tag| has_tag(tag) == Some(true))
+            && self.without_tags.iter().all(|tag| has_tag(tag) == Some(false))
             && self.max_price.is_none_or(|limit| self.price(slot).is_some_and(|price| price <= limit))
-            && self.original.is_none_or(|original| self.can_replace(&self.shop.catalog[original], product))
+            && self.original.is_none_or(|original| original.slot != slot && self.can_replace(original, product))
     }
 
-    fn can_replace(&self, original: &Product, product: &Product) -> bool {
+    fn can_replace(&self, Original { slot, query }: Original, product: &Product) -> bool {
+        let original = &self.shop.catalog[slot];
         let within = |some: &Option<Box<[_]>>, all: &Option<Box<[_]>>| {
             some.as_ref().zip(all.as_ref()).is_some_and(|(some, all)| some.iter().all(|name| all.contains(name)))
         };
@@ -96,25 +118,27 @@ impl<'a> Filter<'a> {
                 original.tags.as_ref().is_some_and(|tags| tags.is_empty()) || within(&original.tags, &product.tags)
             }
         };
-        (self.query.new_allergens || original.allergens.is_none() || within(&product.allergens, &original.allergens))
-            && self.query.same.iter().all(shares)
+        (query.new_allergens || original.allergens.is_none() || within(&product.allergens, &original.allergens))
+            && query.same.iter().all(shares)
     }
 
     pub fn allows_score(&self, score: f32) -> bool {
-        self.query.min_score.is_none_or(|least| score >= least as f32)
+        self.min_score.is_none_or(|least| score >= least as f32)
     }
 
     /// Like [`Filter::allows`], and then refuses the product's other variants.
     pub fn take(&mut self, slot: Slot) -> bool {
         self.allows(slot)
-            && (self.query.variants
+            && (self.allows_variants
                 || self.shop.catalog[slot].group_id.as_deref().is_none_or(|id| self.groups_given.insert(id)))
     }
 
     /// Every allowed product. With a store, the cost depends on its stock and not on the catalog.
     pub fn all_allowed(&self) -> impl Iterator<Item = Slot> {
-        let slots =
-            self.store.map_or(Either::Left(0..self.shop.catalog.len() as Slot), |store| Either::Right(store.slots()));
+        let slots = match self.store {
+            Some(store) => Either::Left(store.slots()),
+            None => Either::Right((0..self.shop.catalog.len()).map(Slot::new)),
+        };
         slots.filter(|&slot| self.allows(slot))
     }
 }

@@ -6,12 +6,11 @@ use foldhash::HashMap;
 use quick_cache::{Weighter, sync::Cache};
 use standin_core::{History, ModelVersion, ShopperKey};
 
-use super::{
-    Effort, QueryError,
-    binding::Binding,
-    catalog::{Catalog, Slot},
+use super::{CachePolicy, QueryError, Slot, binding::Binding, catalog::Catalog};
+use crate::{
+    ModelRow,
+    links::{DEPTHS, Predictor, UserState},
 };
-use crate::links::{DEPTHS, Predictor, Profile};
 
 const CACHE_BYTES: u64 = 256 << 20;
 
@@ -21,29 +20,29 @@ pub struct LiveLinks {
     /// Only the published models have these.
     learned_vectors: HashMap<ShopperKey, Vec<f32>>,
     binding: Binding,
-    new_shopper: Arc<Shopper>,
-    cache: Cache<ShopperKey, Arc<Shopper>, ShopperBytes>,
+    new_shopper: Arc<CachedShopper>,
+    cache: Cache<ShopperKey, Arc<CachedShopper>, ShopperBytes>,
 }
 
 type Likely = Box<[(Slot, f32)]>;
 
-pub(super) struct Shopper {
-    pub profile: Profile,
+pub(super) struct CachedShopper {
+    pub state: UserState,
     likely: [OnceLock<Likely>; DEPTHS.len()],
 }
 
 #[derive(Clone)]
 struct ShopperBytes;
 
-impl Weighter<ShopperKey, Arc<Shopper>> for ShopperBytes {
-    fn weight(&self, _: &ShopperKey, shopper: &Arc<Shopper>) -> u64 {
-        shopper.profile.bytes() as u64
+impl Weighter<ShopperKey, Arc<CachedShopper>> for ShopperBytes {
+    fn weight(&self, _: &ShopperKey, shopper: &Arc<CachedShopper>) -> u64 {
+        shopper.state.bytes() as u64
     }
 }
 
-impl Shopper {
-    fn new(profile: Profile) -> Arc<Self> {
-        Arc::new(Self { profile, likely: Default::default() })
+impl CachedShopper {
+    fn new(state: UserState) -> Arc<Self> {
+        Arc::new(Self { state, likely: Default::default() })
     }
 }
 
@@ -57,7 +56,7 @@ impl LiveLinks {
         Self {
             version,
             binding: Binding::new(&predictor.model().products, catalog),
-            new_shopper: Shopper::new(predictor.profile(&History::default(), None)),
+            new_shopper: CachedShopper::new(predictor.user_state(&History::default(), None)),
             cache: Cache::with_weighter(20_000, CACHE_BYTES, ShopperBytes),
             learned_vectors,
             predictor,
@@ -75,61 +74,63 @@ impl LiveLinks {
         }
     }
 
-    /// Products that are newer than the model are numbered after its own.
-    fn number(&self, slot: Slot) -> u32 {
-        self.binding.position(slot).unwrap_or(self.predictor.model().products.len() as u32 + slot)
+    /// Products that are newer than the model get rows after its own.
+    fn row(&self, slot: Slot) -> ModelRow {
+        self.binding.row(slot).unwrap_or(ModelRow((self.predictor.model().products.len() + slot.index()) as u32))
     }
 
-    fn slot(&self, number: u32) -> Option<Slot> {
-        number.checked_sub(self.predictor.model().products.len() as u32).or_else(|| self.binding.slot(number))
+    fn slot(&self, row: ModelRow) -> Option<Slot> {
+        match (row.0 as usize).checked_sub(self.predictor.model().products.len()) {
+            Some(index) => Some(Slot::new(index)),
+            None => self.binding.slot(row),
+        }
     }
 
     pub(super) fn shopper(
         &self,
-        known: Option<(ShopperKey, &History)>,
-        effort: Effort,
-    ) -> Result<Arc<Shopper>, QueryError> {
+        known: Option<(ShopperKey, &History<Slot>)>,
+        policy: CachePolicy,
+    ) -> Result<Arc<CachedShopper>, QueryError> {
         let Some((key, history)) = known else { return Ok(self.new_shopper.clone()) };
         if let Some(shopper) = self.cache.get(&key) {
             return Ok(shopper);
         }
-        effort.allow_work()?;
+        policy.allow_work()?;
         // In the model's order, so that sums over a history round alike on every replica.
-        let numbered = |order: &[Slot]| itertools::sorted(order.iter().map(|&slot| self.number(slot)));
-        let history = History { orders: history.orders.iter().map(numbered).collect(), times: history.times.clone() };
-        let shopper = Shopper::new(self.predictor.profile(&history, self.learned_vectors.get(&key).map(Vec::as_slice)));
+        let history = history.renumbered(|slot| self.row(slot));
+        let shopper =
+            CachedShopper::new(self.predictor.user_state(&history, self.learned_vectors.get(&key).map(Vec::as_slice)));
         self.cache.insert(key, shopper.clone());
         Ok(shopper)
     }
 
-    pub(super) fn has_bought(&self, shopper: &Shopper, slot: Slot) -> bool {
-        shopper.profile.has_bought(self.number(slot))
+    pub(super) fn has_bought(&self, shopper: &CachedShopper, slot: Slot) -> bool {
+        shopper.state.has_bought(self.row(slot))
     }
 
-    fn numbers(&self, slots: &[Slot]) -> Vec<u32> {
-        slots.iter().map(|&slot| self.number(slot)).collect()
+    fn rows(&self, slots: &[Slot]) -> Vec<ModelRow> {
+        slots.iter().map(|&slot| self.row(slot)).collect()
     }
 
-    pub(super) fn probabilities(&self, shopper: &Shopper, slots: &[Slot]) -> Vec<f32> {
-        self.predictor.probabilities(&shopper.profile, &self.numbers(slots))
+    pub(super) fn probabilities(&self, shopper: &CachedShopper, slots: &[Slot]) -> Vec<f32> {
+        self.predictor.probabilities(&shopper.state, &self.rows(slots))
     }
 
-    pub(super) fn rough_scores(&self, shopper: &Shopper, slots: &[Slot]) -> Vec<f32> {
-        self.predictor.rough_scores(&shopper.profile, &self.numbers(slots))
+    pub(super) fn retrieval_scores(&self, shopper: &CachedShopper, slots: &[Slot]) -> Vec<f32> {
+        self.predictor.retrieval_scores(&shopper.state, &self.rows(slots))
     }
 
     /// Likeliest first. `level` counts in [`DEPTHS`].
     pub(super) fn likely<'a>(
         &self,
-        shopper: &'a Shopper,
+        shopper: &'a CachedShopper,
         level: usize,
         catalog: &Catalog,
-        effort: Effort,
+        policy: CachePolicy,
     ) -> Result<&'a [(Slot, f32)], QueryError> {
-        effort.get_or_compute(&shopper.likely[level], || {
-            let scored = self.predictor.likely(&shopper.profile, DEPTHS[level]).into_iter();
-            let mut likely: Box<[_]> =
-                scored.filter_map(|(number, chance)| Some((self.slot(number)?, chance))).collect();
+        policy.get_or_compute(&shopper.likely[level], || {
+            let scored = self.predictor.likely(&shopper.state, DEPTHS[level]).into_iter();
+            let mut likely: Box<[_]> = scored.filter_map(|(row, chance)| Some((self.slot(row)?, chance))).collect();
             likely.sort_by(|a, b| catalog.best_first(*a, *b));
             likely
         })

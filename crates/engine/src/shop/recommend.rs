@@ -5,10 +5,8 @@ use itertools::Itertools;
 use standin_core::Product;
 
 use super::{
-    Effort, LiveLinks, QueryError, RecommendationQuery, Shop, SubstituteQuery,
-    catalog::{Catalog, Slot},
-    filter::Filter,
-    live_links::Shopper,
+    CachePolicy, LiveLinks, QueryError, RecommendationQuery, Shop, Slot, catalog::Catalog, filter::Filter,
+    live_links::CachedShopper,
 };
 use crate::links::DEPTHS;
 
@@ -32,11 +30,16 @@ pub struct Prediction<'a> {
 
 impl Shop {
     /// A group scores as the chance that any of its variants is bought.
-    pub fn score(&self, user_id: &str, product_ids: &[String], effort: Effort) -> Result<Forecast<'_>, QueryError> {
+    pub fn score(
+        &self,
+        user_id: &str,
+        product_ids: &[String],
+        policy: CachePolicy,
+    ) -> Result<Forecast<'_>, QueryError> {
         let links = self.live_links()?;
         let key = self.secret.key(user_id);
         let known = self.histories.get(&key).map(|history| (key, history));
-        let shopper = links.shopper(known, effort)?;
+        let shopper = links.shopper(known, policy)?;
         let slots = product_ids.iter().map(|id| self.resolve(id)).collect::<Result<Vec<_>, _>>()?;
         let predict = |((&slot, probability), id): ((&Slot, f32), &String)| {
             let product = &self.catalog[slot];
@@ -59,16 +62,16 @@ impl Shop {
         &self,
         user_id: &str,
         query: &RecommendationQuery,
-        effort: Effort,
+        policy: CachePolicy,
     ) -> Result<Forecast<'_>, QueryError> {
         let links = self.live_links()?;
-        let (new_only, query) = (query.new_only, SubstituteQuery::from(query.clone()));
-        let filter = Filter::new(self, &query, None)?;
-        effort.allow_list_of(query.k)?;
+        let (filter, k) = (Filter::new(self, query.filters())?, query.k.0);
+        policy.allow_list_of(k)?;
         let key = self.secret.key(user_id);
         let known = self.histories.get(&key).map(|history| (key, history));
-        let shopper = links.shopper(known, effort)?;
-        let search = Search { catalog: &self.catalog, links, shopper: &shopper, filter: &filter, new_only, k: query.k };
+        let shopper = links.shopper(known, policy)?;
+        let search =
+            Search { catalog: &self.catalog, links, shopper: &shopper, filter: &filter, new_only: query.new_only, k };
         let predict = |(slot, probability): (Slot, f32)| Prediction {
             product: &self.catalog[slot],
             probability,
@@ -77,7 +80,7 @@ impl Shop {
         };
         Ok(Forecast {
             known_user: known.is_some(),
-            predictions: search.run(effort)?.into_iter().map(predict).collect(),
+            predictions: search.run(policy)?.into_iter().map(predict).collect(),
         })
     }
 }
@@ -86,18 +89,18 @@ impl Shop {
 struct Search<'a> {
     catalog: &'a Catalog,
     links: &'a LiveLinks,
-    shopper: &'a Shopper,
+    shopper: &'a CachedShopper,
     filter: &'a Filter<'a>,
     new_only: bool,
     k: usize,
 }
 
 impl Search<'_> {
-    fn run(&self, effort: Effort) -> Result<Vec<(Slot, f32)>, QueryError> {
-        let likely = |level| self.links.likely(self.shopper, level, self.catalog, effort);
+    fn run(&self, policy: CachePolicy) -> Result<Vec<(Slot, f32)>, QueryError> {
+        let likely = |level| self.links.likely(self.shopper, level, self.catalog, policy);
         let deepest = DEPTHS.len() - 1;
         // Only repeat purchases come out of a shallow search.
-        let first = if self.new_only || self.shopper.profile.range() < self.k { deepest } else { 0 };
+        let first = if self.new_only || self.shopper.state.distinct_products() < self.k { deepest } else { 0 };
         for level in first..deepest {
             let chosen = self.choose(likely(level)?.iter().copied());
             if chosen.len() == self.k {
@@ -111,7 +114,7 @@ impl Search<'_> {
         if chosen.len() == self.k || retrieved.last().is_some_and(|&(_, least)| !self.filter.allows_score(least)) {
             return Ok(chosen);
         }
-        effort.allow_work()?;
+        policy.allow_work()?;
         Ok(self.choose(retrieved.iter().copied().chain(self.all_but(retrieved))))
     }
 
@@ -125,14 +128,15 @@ impl Search<'_> {
         likely_enough.filter(|&(slot, _)| self.is_wanted(slot) && filter.take(slot)).take(self.k).collect()
     }
 
-    /// The other allowed products. They are scored a block at a time, the most promising first, until a block has none
+    /// The other allowed products. They are scored a block at a time, by their retrieval scores, until a block has none
     /// that is likely enough.
     fn all_but(&self, seen: &[(Slot, f32)]) -> impl Iterator<Item = (Slot, f32)> {
         let Self { catalog, links, shopper, filter, .. } = *self;
         let seen: HashSet<Slot> = seen.iter().map(|&(slot, _)| slot).collect();
         let rest = filter.all_allowed().filter(|slot| !seen.contains(slot)).collect_vec();
-        let by_promise = catalog.in_order(rest.iter().copied().zip(links.rough_scores(shopper, &rest)).collect());
-        let blocks = by_promise.batching(move |rest| {
+        let by_retrieval_score =
+            catalog.in_order(rest.iter().copied().zip(links.retrieval_scores(shopper, &rest)).collect());
+        let blocks = by_retrieval_score.batching(move |rest| {
             let block = rest.take(BLOCK).map(|(slot, _)| slot).collect_vec();
             let scored = block.iter().copied().zip(links.probabilities(shopper, &block)).collect_vec();
             scored.iter().any(|&(_, chance)| filter.allows_score(chance)).then(|| catalog.in_order(scored))

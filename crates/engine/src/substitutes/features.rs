@@ -1,132 +1,205 @@
 //! The features of a query product paired with each of its candidates.
-//!
-//! A row holds counts of paths, then similarities, then each of those as a share of its maximum over the query's
-//! unlinked candidates, then a few facts of the pair, then the profiles of both products.
 
 use multiversion::multiversion;
-use standin_core::{
-    Matrix,
-    model::{Content, Relations},
-};
+use standin_core::model::QuantisedVectors;
 
 use super::{
-    Profiles, Reason,
-    pairs::{self, Query},
-    profiles::PROFILE_WIDTH,
-    walks::{inverse, lane},
+    FeatureSource,
+    metapaths::{Metapaths, Reached},
+    profiles::ProductFeatures,
 };
-use crate::math::rough_ln_1p;
+use crate::{
+    SparseAccumulator,
+    content::{Comparison, Description},
+    features,
+    features::Features,
+    math::{add_scaled, dot, larger, quantised_cosine, rough_ln},
+    prefetch::prefetch,
+};
 
-/// A path's last step, from the candidate's side.
-pub(super) mod step {
-    pub const KNOWN: usize = 0;
-    pub const VIEWED: usize = 1;
-    pub const BOUGHT: usize = 2;
-    pub const SIMILAR: usize = 3;
-    pub const COUNT: usize = 4;
-}
+/// How many candidates ahead their data is prefetched.
+const LOOKAHEAD: usize = 3;
 
-/// One count for each kind of walk from the query and each last step.
-pub const PATHS: usize = step::COUNT * lane::COUNT;
-
-pub(super) const fn path(lane: usize, step: usize) -> usize {
-    step * lane::COUNT + lane
-}
-
-/// Positions in a row.
-pub(super) mod at {
-    use super::PATHS;
-
-    pub const CONTENT: usize = PATHS;
-    pub const TRIGRAMS: usize = PATHS + 1;
-    pub const SURROUNDINGS: usize = PATHS + 2;
-    pub const PICTURE: usize = PATHS + 8;
-    pub const SHARES: usize = PATHS + 14;
-    pub const SAME_KIND: usize = 2 * SHARES;
-    pub const PRICE_GAP: usize = SAME_KIND + 1;
-    pub const SIZE_GAP: usize = SAME_KIND + 2;
-    pub const PROFILES: usize = SAME_KIND + 6;
-    pub const OTHER_PROFILE: usize = PROFILES + super::PROFILE_WIDTH;
-}
-
-pub const FEATURES: usize = at::OTHER_PROFILE + PROFILE_WIDTH;
-
-pub type Row = [f32; FEATURES];
-
-/// Everything that features are read from.
-pub struct Evidence<'a> {
-    pub content: &'a Content,
-    pub relations: &'a Relations,
-    pub profiles: &'a Profiles,
-    pub embeddings: &'a Matrix,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Link {
-    Known,
-    Viewed,
-    Bought,
-}
-
-pub struct Candidates {
-    pub(super) query: u32,
-    /// The unlinked ones first, the likeliest of them first.
-    pub products: Vec<u32>,
-    pub unlinked: usize,
-    pub(super) links: Vec<Option<Link>>,
-    /// One for each product, before [`transform`].
-    pub rows: Vec<Row>,
-}
-
-/// Takes the logarithm of the path counts, in place.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn transform(features: &mut [f32], path_scales: &[f32]) {
-    for row in features.as_chunks_mut::<FEATURES>().0 {
-        row[..PATHS].iter_mut().zip(path_scales).for_each(|(count, scale)| *count = rough_ln_1p(*count * scale));
+features! {
+    /// One row of the ranker's input.
+    pub struct PairFeatures;
+    fn compute(query: &QueryProduct, candidate: u32) {
+        let profiles = &query.source.profiles.each;
+    } => {
+        absolute: MatchFeatures = MatchFeatures::compute(query, candidate),
+        /// The same as shares of their maxima over the query's candidates, once all of those are known.
+        relative: MatchFeatures = MatchFeatures::default(),
+        pair: PairFacts = PairFacts::compute(query, candidate),
+        query: ProductFeatures = profiles[query.product as usize].features,
+        candidate: ProductFeatures = profiles[candidate as usize].features,
     }
 }
 
-impl Evidence<'_> {
-    /// `nearest` are the query's nearest by embedding.
-    pub fn candidates(&self, query: u32, nearest: &[(u32, f32)]) -> Candidates {
-        let mut reached = self.walk(query);
-        let (products, unlinked) = self.propose(query, &mut reached, nearest);
-        pairs::prefetch_places(self, &products);
-        for (product, lanes) in reached.entries_mut() {
-            let (viewed, all) = (inverse(self.relations.viewed(product)), inverse(self.relations.all(product)));
-            lanes[lane::VIEWED_TWICE] *= viewed;
-            lanes[lane::SIMILAR_THEN_VIEWED] *= viewed;
-            lanes[lane::LINKED_TWICE] *= all;
-            lanes[lane::SIMILAR_THEN_BOUGHT] *= all;
-            lanes[lane::KNOWN_TWICE] *= inverse(self.relations.known(product));
-        }
-        let rows = pairs::rows(&Query::new(self, query, &reached), &products, unlinked);
-        let link = |&product: &u32| match reached.get(product) {
-            lanes if lanes[lane::IS_LINKED] == 0.0 => None,
-            lanes if lanes[lane::KNOWN] > 0.0 => Some(Link::Known),
-            lanes if lanes[lane::IS_VIEWED] > 0.0 => Some(Link::Viewed),
-            _ => Some(Link::Bought),
+features! {
+    pub struct MatchFeatures;
+    fn compute(query: &QueryProduct, candidate: u32) {} => {
+        paths: PathCounts = PathCounts::compute(query, candidate),
+        similarity: Similarities = Similarities::compute(query, candidate),
+    }
+}
+
+features! {
+    /// The paths from the query to the candidate: each metapath, and then one last step of each kind.
+    pub struct PathCounts;
+    fn compute(query: &QueryProduct, candidate: u32) {
+        let relations = query.source.relations;
+        let through = |middles: &[u32]| query.paths_to(middles.iter().map(|&middle| (middle, 1.0)));
+    } => {
+        then_known: Metapaths = through(relations.known(candidate)),
+        then_viewed: Metapaths = through(relations.only_viewed(candidate)),
+        then_bought: Metapaths = through(relations.only_bought(candidate)),
+        then_similar: Metapaths = query.paths_to(query.source.content_neighbours(candidate)),
+    }
+}
+
+features! {
+    /// Each is zero where either product lacks that kind of content.
+    pub struct Similarities;
+    fn compute(query: &QueryProduct, candidate: u32) {
+        let FeatureSource { content, profiles, embeddings, .. } = query.source;
+        let cosines = query.comparison.with(candidate);
+        let (titles, neighbourhoods) = (&content.titles, &profiles.neighbourhood_titles);
+        let brand = content.facts[candidate as usize].brand;
+    } => {
+        content: f32 = cosines.blend(),
+        trigrams: f32 = query.trigram_cosine(candidate),
+        /// Between titles, with the mean of a product's neighbourhood in place of its own on both sides or on one.
+        neighbourhoods: f32 = query.cosine(neighbourhoods, neighbourhoods, candidate),
+        query_neighbourhood: f32 = query.cosine(neighbourhoods, titles, candidate),
+        candidate_neighbourhood: f32 = query.cosine(titles, neighbourhoods, candidate),
+        title: f32 = cosines.title.unwrap_or(0.0),
+        words: f32 = cosines.words.unwrap_or(0.0),
+        category: f32 = cosines.category.unwrap_or(0.0),
+        picture: f32 = cosines.picture.unwrap_or(0.0),
+        same_brand: f32 = f32::from(brand.is_some() && brand == content.facts[query.product as usize].brand),
+        /// Between the candidate's terms and those of the query's neighbourhood.
+        neighbourhood_words: f32 = query.neighbourhood_terms.dot(&content.words[candidate]),
+        neighbourhood_category: f32 = query.neighbourhood_terms.dot(&content.categories[candidate]),
+        neighbourhood_brand: f32 = brand.map_or(0.0, |brand| *query.neighbourhood_terms.get(brand)),
+        embedding: f32 = dot(&embeddings[query.product], &embeddings[candidate]),
+    }
+}
+
+features! {
+    /// Ratios and ranks are logarithms.
+    pub struct PairFacts;
+    fn compute(query: &QueryProduct, candidate: u32) {
+        let content = query.source.content;
+        let (own, other) = (&content.facts[query.product as usize], &content.facts[candidate as usize]);
+        let price_ratio = own.price.zip(other.price).map_or(0.0, |(own, other)| rough_ln(other / own).clamp(-3.0, 3.0));
+        let reciprocal_rank = |from: u32, to: u32| {
+            let rank = content.similar[from].iter().position(|&(neighbour, _)| neighbour == to);
+            rough_ln(rank.map_or(0.0, |rank| 1.0 / (rank + 1) as f32) + 0.02)
         };
-        Candidates { query, links: products.iter().map(link).collect(), products, unlinked, rows }
+    } => {
+        /// Half for each title that has the other's kind word.
+        same_kind: f32 = {
+            let has_own_kind = content.words[candidate].iter().any(|&(term, _)| Some(term) == own.kind_word);
+            let has_other_kind = other.kind_word.is_some_and(|word| query.comparison.has_term(word));
+            (f32::from(has_own_kind) + f32::from(has_other_kind)) / 2.0
+        },
+        price_gap: f32 = price_ratio.abs(),
+        size_gap: f32 = match own.size.zip(other.size) {
+            Some((own, other)) => own.ratio_to(other).map_or(2.0, |ratio| rough_ln(ratio).abs().min(3.0)),
+            None => 0.0,
+        },
+        price_ratio: f32 = price_ratio,
+        content_rank: f32 = reciprocal_rank(query.product, candidate),
+        reverse_content_rank: f32 = reciprocal_rank(candidate, query.product),
     }
 }
 
-impl Candidates {
-    /// The evidence in which a candidate comes nearest to the query's best. A formula leans on content, and a learned
-    /// ranker on behaviour.
-    pub(super) fn reason(&self, position: usize, is_learned: bool) -> Reason {
-        if matches!(self.links[position], Some(Link::Known | Link::Viewed)) {
-            return Reason::ViewedTogether;
+/// One row for each candidate. The first `unlinked` of them set the maxima for the relative features.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn rows(query: &QueryProduct, candidates: &[u32], unlinked: usize) -> Vec<PairFeatures> {
+    let mut rows = Vec::with_capacity(candidates.len());
+    for (position, &candidate) in candidates.iter().enumerate() {
+        if let Some(&later) = candidates.get(position + LOOKAHEAD) {
+            prefetch_candidate(query.source, later);
         }
-        let share = |feature: usize| self.rows[position][at::SHARES + feature];
-        let views =
-            [step::KNOWN, step::VIEWED].map(|last| share(path(lane::IS_VIEWED, last))).into_iter().fold(0.0, f32::max);
-        let strengths = [
-            (Reason::SimilarEmbedding, 0.01),
-            (Reason::SimilarBaskets, share(path(lane::BOUGHT, step::BOUGHT)) * 0.8),
-            (Reason::SimilarContent, share(at::CONTENT) * if is_learned { 0.5 } else { 1.0 }),
-            (Reason::SimilarViews, views * 1.5),
-        ];
-        strengths.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Reason::Fallback, |(reason, _)| reason)
+        rows.push(PairFeatures::compute(query, candidate));
+    }
+    let mut maxima = [1e-9f32; MatchFeatures::WIDTH];
+    for row in &rows[..if unlinked > 0 { unlinked } else { rows.len() }] {
+        maxima.iter_mut().zip(row.absolute.values()).for_each(|(most, &value)| *most = larger(value, *most));
+    }
+    let scales = maxima.map(f32::recip);
+    for PairFeatures { absolute, relative, .. } in &mut rows {
+        for ((share, value), scale) in relative.values_mut().iter_mut().zip(absolute.values()).zip(&scales) {
+            *share = (value * scale).clamp(-1.0, 1.0);
+        }
+    }
+    rows
+}
+
+#[inline]
+fn prefetch_candidate(FeatureSource { content, relations, profiles, embeddings }: &FeatureSource, candidate: u32) {
+    prefetch(&content.words[candidate]);
+    prefetch(&content.categories[candidate]);
+    prefetch(&content.titles.rows[candidate]);
+    prefetch(&content.pictures.rows[candidate]);
+    prefetch(&content.trigrams[candidate]);
+    prefetch(&content.similar[candidate]);
+    prefetch(&content.facts[candidate as usize]);
+    prefetch(relations.all(candidate));
+    prefetch(&embeddings[candidate]);
+    prefetch(&profiles.neighbourhood_titles.rows[candidate]);
+    prefetch(&profiles.each[candidate as usize]);
+}
+
+/// A query product, laid out to be paired with many candidates.
+pub(super) struct QueryProduct<'a> {
+    source: &'a FeatureSource<'a>,
+    product: u32,
+    reached: &'a Reached,
+    comparison: Comparison<'a>,
+    /// The mean of the descriptions of the query and of the products viewed with it.
+    neighbourhood_terms: SparseAccumulator,
+    trigrams: SparseAccumulator,
+}
+
+impl<'a> QueryProduct<'a> {
+    pub fn new(source: &'a FeatureSource, product: u32, reached: &'a Reached) -> Self {
+        let (content, viewed) = (source.content, source.relations.viewed(product));
+        let mut neighbourhood_terms = SparseAccumulator::<f32>::new(content.vocabulary.len());
+        let share = 1.0 / (viewed.len() + 1) as f32;
+        for &member in viewed.iter().chain([&product]) {
+            for (term, weight) in Description::stored(content, member).terms() {
+                *neighbourhood_terms.entry(term) += share * weight;
+            }
+        }
+        let mut trigrams = SparseAccumulator::new(content.trigram_weights.len());
+        for &trigram in &content.trigrams[product] {
+            *trigrams.entry(trigram.into()) = content.trigram_weights[usize::from(trigram)];
+        }
+        Self { source, product, reached, comparison: Comparison::new(content, product), neighbourhood_terms, trigrams }
+    }
+
+    /// The weighted sum of the paths that reach these products.
+    #[inline(always)]
+    fn paths_to(&self, products: impl Iterator<Item = (u32, f32)>) -> Metapaths {
+        let mut sums = Metapaths::default();
+        for (product, weight) in products {
+            add_scaled(sums.values_mut(), self.reached.get(product).values(), weight);
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn cosine(&self, of_query: &QuantisedVectors, of_candidate: &QuantisedVectors, candidate: u32) -> f32 {
+        quantised_cosine((of_query, self.product), (of_candidate, candidate)).unwrap_or(0.0)
+    }
+
+    #[inline(always)]
+    fn trigram_cosine(&self, candidate: u32) -> f32 {
+        let FeatureSource { content, profiles, .. } = self.source;
+        let shared: f32 = content.trigrams[candidate].iter().map(|&trigram| self.trigrams.get(trigram.into())).sum();
+        let weight = |of: u32| profiles.each[of as usize].trigram_weight;
+        shared / (weight(candidate) * weight(self.product)).sqrt().max(1e-9)
     }
 }

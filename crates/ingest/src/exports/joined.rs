@@ -75,7 +75,7 @@ impl Lookups {
             .filter(|(_, names)| layout.kind == RecordKind::Products && !names.is_empty());
         let levels: Vec<_> =
             given.filter_map(|(level, own)| Some((names.find(&format!("{level}_id"))?, own.clone()))).collect();
-        (!levels.is_empty()).then(|| Box::new(Shelved(levels)) as Box<dyn Export>)
+        (!levels.is_empty()).then(|| Box::new(CategoryLevels(levels)) as Box<dyn Export>)
     }
 }
 
@@ -100,9 +100,9 @@ impl Export for OrderLines {
 }
 
 /// For each level, the position of its id and the names by id.
-struct Shelved(Vec<(usize, LevelNames)>);
+struct CategoryLevels(Vec<(usize, LevelNames)>);
 
-impl Export for Shelved {
+impl Export for CategoryLevels {
     fn name(&self) -> Option<&'static str> {
         Some("joined with its departments and aisles")
     }

@@ -24,7 +24,7 @@ const COLUMNS: &[(Column, &str)] = &[
     (Column::Quantity, "qty"),
 ];
 
-struct Parent {
+struct Configurable {
     sku: String,
     category: String,
     is_enabled: bool,
@@ -38,7 +38,7 @@ struct Magento {
     /// Its price, start and end.
     sale: [Option<usize>; 3],
     /// By each variant's SKU.
-    parents: HashMap<String, Parent>,
+    parents: HashMap<String, Configurable>,
 }
 
 pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> Recognised {
@@ -58,7 +58,8 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
         let draft = Draft::new(&layout, cells);
         for variant in cells.text(variations).split(['|', ',']).filter_map(|field| field.strip_prefix("sku=")) {
             let (sku, category) = (draft.get(Column::ProductId).into(), draft.get(Column::Category).into());
-            let parent = Parent { sku, category, is_enabled: is_enabled(&draft), is_visible: export.is_visible(cells) };
+            let parent =
+                Configurable { sku, category, is_enabled: is_enabled(&draft), is_visible: export.is_visible(cells) };
             export.parents.entry(variant.into()).or_insert(parent);
         }
     })?;

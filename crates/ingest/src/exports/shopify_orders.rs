@@ -1,12 +1,9 @@
 //! Shopify's order export. Of a customer it reads only the e-mail address, which is stored as a hash.
 
-use foldhash::{HashMap, HashSet};
-use standin_core::{
-    ProductId,
-    input::{Column, RecordKind},
-};
+use foldhash::HashMap;
+use standin_core::input::{Column, RecordKind};
 
-use super::{Export, Recognised, Skip, shopify_products::sku};
+use super::{Export, KnownProducts, Recognised, Skip, shopify_products::sku};
 use crate::{
     ReadOptions,
     draft::Draft,
@@ -23,27 +20,6 @@ const COLUMNS: &[(Column, &str)] = &[
     (Column::Quantity, "lineitem_quantity"),
     (Column::Price, "lineitem_price"),
 ];
-
-/// The catalog, as far as an order line needs it to find its product.
-#[derive(Clone, Default)]
-pub struct KnownProducts {
-    ids: HashSet<ProductId>,
-    /// `None` where several products share a title.
-    by_title: HashMap<String, Option<ProductId>>,
-}
-
-impl KnownProducts {
-    pub fn insert(&mut self, id: &ProductId, title: Option<&str>) {
-        self.ids.insert(id.clone());
-        if let Some(title) = title {
-            self.by_title.entry(title_key(title)).or_insert(Some(id.clone())).take_if(|other| other != id);
-        }
-    }
-}
-
-fn title_key(title: &str) -> String {
-    html_escape::decode_html_entities(title).to_lowercase().split_whitespace().collect()
-}
 
 /// An order's own fields may stand on its first line only.
 #[derive(Default)]
@@ -107,8 +83,8 @@ impl Export for ShopifyOrders {
         }
         // A SKU that repeats in the catalog is no product's id, so the title is tried for it too.
         let own_sku = sku(draft.get(Column::ProductId));
-        let by_title = || self.catalog.by_title.get(&title_key(draft.get(Column::Title)))?.as_deref();
-        let id = if self.catalog.ids.contains(own_sku) { own_sku } else { by_title().unwrap_or(own_sku) };
+        let by_title = || self.catalog.with_title(draft.get(Column::Title));
+        let id = if self.catalog.has_id(own_sku) { own_sku } else { by_title().unwrap_or(own_sku) };
         if id.is_empty() {
             return Err(Skip("no SKU, and its name matches no product"));
         }

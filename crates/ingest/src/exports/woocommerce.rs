@@ -28,7 +28,7 @@ const COLUMNS: &[(Column, &str)] = &[
 const INHERITED: [Column; 5] = [Column::Description, Column::Brand, Column::Category, Column::Tags, Column::Image];
 
 #[derive(Clone)]
-struct Parent {
+struct VariableProduct {
     id: String,
     is_shown: bool,
     inherited: [String; INHERITED.len()],
@@ -41,7 +41,7 @@ struct WooCommerce {
     /// Its price, start and end.
     sale: [Option<usize>; 3],
     /// By SKU, and by `id:` and number, as a variation may name it either way.
-    parents: HashMap<String, Parent>,
+    parents: HashMap<String, VariableProduct>,
 }
 
 pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> Recognised {
@@ -62,7 +62,7 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
             draft.inherit(Column::ProductId, cells.text(export.number));
             let (id, inherited) =
                 (draft.get(Column::ProductId).to_owned(), INHERITED.map(|column| draft.get(column).to_owned()));
-            let parent = Parent { id: id.clone(), is_shown: export.is_shown(cells, &draft), inherited };
+            let parent = VariableProduct { id: id.clone(), is_shown: export.is_shown(cells, &draft), inherited };
             export.parents.extend([(format!("id:{}", cells.text(export.number)), parent.clone()), (id, parent)]);
         }
     })?;

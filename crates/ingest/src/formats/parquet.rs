@@ -2,7 +2,6 @@
 
 use std::{
     fs::File,
-    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -19,17 +18,12 @@ use super::{
     bytes::{BOMB, expansion_limit, unpacked_file},
     objects::{Object, ObjectSource, ObjectVisitor},
     parquet_values::Values,
-    unlocated,
+    unlocated, visible_entries,
 };
-use crate::{IngestError, Problem, files::visible_entries};
+use crate::{IngestError, Problem};
 
 /// Each part, with the `column=value` folders above it.
 pub(super) struct Parts(Vec<(PathBuf, Object)>);
-
-pub(super) fn has_signature(path: &Path) -> bool {
-    let mut start = [0; 4];
-    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"PAR1"
-}
 
 /// Whether a folder is one table, and not a collection of files: it holds only partitions, or Spark's `part-` files.
 pub fn holds_parts(folder: &Path) -> bool {

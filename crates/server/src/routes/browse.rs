@@ -4,7 +4,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{ProductView, Reply, Shared};
+use super::{ApiResult, ProductView, Shared};
 use crate::extract::{NoParams, Params, json};
 
 const SEARCH_RESULTS: usize = 30;
@@ -54,10 +54,10 @@ struct RuleView<'a> {
 /// Find up to 30 products by id or title
 #[utoipa::path(get, path = "/products", params(SearchQuery),
     responses((status = OK, description = "The products found", body = ProductsReply)))]
-pub async fn products(State(replica): Shared, Params(query): Params<SearchQuery>) -> Reply {
+pub async fn products(State(replica): Shared, Params(query): Params<SearchQuery>) -> ApiResult {
     let search = replica.compute_at_length(move |replica| {
         let shop = replica.shop.read();
-        let found = shop.search(&query.q, query.store_id, SEARCH_RESULTS)?.into_iter();
+        let found = shop.search(&query.q, query.store_id.as_deref(), SEARCH_RESULTS)?.into_iter();
         let products = found
             .map(|one| ListingView { product: ProductView::new(one.product, one.price), available: one.available });
         Ok(json(&ProductsReply { products: products.collect() }))
@@ -67,13 +67,13 @@ pub async fn products(State(replica): Shared, Params(query): Params<SearchQuery>
 
 /// The stores that have a stock feed
 #[utoipa::path(get, path = "/stores", responses((status = OK, description = "Their ids", body = StoresReply)))]
-pub async fn stores(State(replica): Shared, _: Params<NoParams>) -> Reply {
+pub async fn stores(State(replica): Shared, _: Params<NoParams>) -> ApiResult {
     Ok(json(&StoresReply { stores: replica.shop.read().store_ids().into_iter().map(|id| &**id).collect() }))
 }
 
 /// Every pin and block
 #[utoipa::path(get, path = "/rules", responses((status = OK, description = "The rules", body = RulesReply)))]
-pub async fn rules(State(replica): Shared, _: Params<NoParams>) -> Reply {
+pub async fn rules(State(replica): Shared, _: Params<NoParams>) -> ApiResult {
     let shop = replica.shop.read();
     let rules = shop.rules().into_iter().map(|(product_id, substitute_id, rule)| RuleView {
         product_id,

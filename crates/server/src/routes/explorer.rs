@@ -5,7 +5,7 @@ use axum::{
     response::IntoResponse,
 };
 
-use super::Reply;
+use super::ApiResult;
 use crate::{error::ApiError, extract::PathId};
 
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
@@ -28,11 +28,11 @@ const FILES: &[(&str, &str)] = &embedded!(
     "plots.js"
 );
 
-pub async fn page() -> Reply {
+pub async fn page() -> ApiResult {
     file(PathId("index.html".into())).await
 }
 
-pub async fn file(PathId(name): PathId) -> Reply {
+pub async fn file(PathId(name): PathId) -> ApiResult {
     let (_, content) = FILES.iter().find(|(own, _)| *own == name).ok_or(ApiError::NoRoute)?;
     let media_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",

@@ -1,42 +1,26 @@
 //! The OpenAPI document, made from the handlers and from the table of input columns.
 
+use axum::body::Bytes;
 use serde_json::{Value, json};
 use standin_core::input::{Column, RecordKind};
-use utoipa::OpenApi;
+use utoipa::OpenApi as _;
 
-use super::{Reply, browse, scores, status, substitutes, writes};
-use crate::{error::ErrorReply, extract};
+use crate::{error::ErrorReply, extract::json_bytes};
 
-#[derive(OpenApi)]
+#[derive(utoipa::OpenApi)]
 #[openapi(
     info(title = "Standin", description = "Substitutes and purchase probabilities for a shop"),
-    components(schemas(ErrorReply)),
-    paths(
-        substitutes::one,
-        substitutes::batch,
-        scores::one,
-        scores::batch,
-        scores::recommendations,
-        browse::products,
-        browse::stores,
-        browse::rules,
-        writes::post_products,
-        writes::post_events,
-        writes::post_stock,
-        writes::post_feedback,
-        writes::post_rules,
-        writes::delete_product,
-        writes::erase_user,
-        status::models,
-        status::metrics,
-        status::healthz,
-        status::readyz,
-    )
+    components(schemas(ErrorReply))
 )]
-struct Handlers;
+struct Api;
 
-pub async fn document() -> Reply {
-    let mut document = json!(Handlers::openapi());
+pub fn without_routes() -> utoipa::openapi::OpenApi {
+    Api::openapi()
+}
+
+/// Adds the keys, the errors and the bodies of writes.
+pub fn finished(document: &utoipa::openapi::OpenApi) -> Bytes {
+    let mut document = json!(document);
     document["components"]["securitySchemes"] = json!({"key": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{"key": []}, {}]);
     for kind in [RecordKind::Products, RecordKind::Events, RecordKind::Stock, RecordKind::Feedback, RecordKind::Rules] {
@@ -49,7 +33,7 @@ pub async fn document() -> Reply {
     for operation in paths.filter_map(Value::as_object_mut).flat_map(|methods| methods.values_mut()) {
         operation["responses"]["default"] = error.clone();
     }
-    Ok(extract::json(&document))
+    json_bytes(&document).into()
 }
 
 fn json_content(schema: Value) -> Value {

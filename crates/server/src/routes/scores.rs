@@ -5,10 +5,10 @@ use std::slice;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use standin_core::{ModelVersion, model::Task};
-use standin_engine::{Effort, Forecast, Prediction, RecommendationQuery, Shop};
+use standin_engine::{CachePolicy, Forecast, Prediction, RecommendationQuery, Shop};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{ProductView, Reply, Shared};
+use super::{ApiResult, ProductView, Shared};
 use crate::{
     error::ApiError,
     extract::{Body, NoParams, Params, PathId, json},
@@ -84,9 +84,9 @@ struct RecommendationsReply<'a> {
 /// The chance that a product is in a shopper's next order
 #[utoipa::path(get, path = "/score", operation_id = "score", params(PairQuery),
     responses((status = OK, description = "The probability", body = ScoreReply)))]
-pub async fn one(State(replica): Shared, Params(query): Params<PairQuery>) -> Reply {
-    let answer = move |_: &Replica, shop: &Shop, effort| {
-        let forecast = shop.score(&query.user_id, slice::from_ref(&query.product_id), effort)?;
+pub async fn one(State(replica): Shared, Params(query): Params<PairQuery>) -> ApiResult {
+    let answer = move |_: &Replica, shop: &Shop, policy| {
+        let forecast = shop.score(&query.user_id, slice::from_ref(&query.product_id), policy)?;
         let score = score_view((&query.product_id, &forecast.predictions[0]));
         Ok(json(&ScoreReply { shopper: shopper_view(shop, &query.user_id, &forecast)?, score }))
     };
@@ -96,11 +96,11 @@ pub async fn one(State(replica): Shared, Params(query): Params<PairQuery>) -> Re
 /// The same for many products
 #[utoipa::path(post, path = "/score", operation_id = "score_batch", request_body = ScoresRequest,
     responses((status = OK, description = "The probabilities, in the order asked", body = ScoresReply)))]
-pub async fn batch(State(replica): Shared, _: Params<NoParams>, Body(request): Body<ScoresRequest>) -> Reply {
+pub async fn batch(State(replica): Shared, _: Params<NoParams>, Body(request): Body<ScoresRequest>) -> ApiResult {
     let count = request.product_ids.len();
     let answer = move |replica: &Replica| {
         let shop = replica.shop.read();
-        let forecast = shop.score(&request.user_id, &request.product_ids, Effort::Full)?;
+        let forecast = shop.score(&request.user_id, &request.product_ids, CachePolicy::Compute)?;
         let scores = request.product_ids.iter().zip(&forecast.predictions).map(score_view).collect();
         Ok(json(&ScoresReply { shopper: shopper_view(&shop, &request.user_id, &forecast)?, scores }))
     };
@@ -117,9 +117,9 @@ pub async fn recommendations(
     State(replica): Shared,
     PathId(user_id): PathId,
     Params(query): Params<RecommendationQuery>,
-) -> Reply {
-    let answer = move |_: &Replica, shop: &Shop, effort| {
-        let forecast = shop.recommendations(&user_id, &query, effort)?;
+) -> ApiResult {
+    let answer = move |_: &Replica, shop: &Shop, policy| {
+        let forecast = shop.recommendations(&user_id, &query, policy)?;
         let products = forecast.predictions.iter().map(|prediction| RecommendationView {
             product: ProductView::new(prediction.product, prediction.price),
             probability: prediction.probability,

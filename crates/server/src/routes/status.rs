@@ -7,7 +7,7 @@ use standin_engine::Shop;
 use standin_store::ModelInfo;
 use utoipa::ToSchema;
 
-use super::{Reply, Shared};
+use super::{ApiResult, Shared};
 use crate::{
     extract::{NoParams, Params, json},
     replica::Replica,
@@ -37,13 +37,13 @@ struct ModelsReply<'a> {
 
 /// Whether the process is alive
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, description = "Alive", body = Health)))]
-pub async fn healthz() -> Reply {
+pub async fn healthz() -> ApiResult {
     Ok(json(&Health { status: "ok" }))
 }
 
 /// Whether a model is loaded, and which revision the answers show
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = OK, description = "Ready", body = Readiness)))]
-pub async fn readyz(State(replica): Shared) -> Reply {
+pub async fn readyz(State(replica): Shared) -> ApiResult {
     let versions = |_: &Replica, shop: &Shop, _| Ok(Task::ALL.map(|task| shop.version(task)));
     let [substitutes, links] = replica.clone().look_up_or_compute(versions).await?;
     let (substitutes, links) = match (substitutes, links) {
@@ -62,13 +62,13 @@ pub async fn readyz(State(replica): Shared) -> Reply {
 
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", responses((status = OK, description = "The metrics", body = String)))]
-pub async fn metrics(State(replica): Shared) -> Reply {
+pub async fn metrics(State(replica): Shared) -> ApiResult {
     let text = replica.metrics.render(&replica.shop.read(), &replica.progress.borrow());
     Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response())
 }
 
 /// The stored model versions, with their held-out figures
 #[utoipa::path(get, path = "/models", responses((status = OK, description = "The versions", body = ModelsReply)))]
-pub async fn models(State(replica): Shared, _: Params<NoParams>) -> Reply {
+pub async fn models(State(replica): Shared, _: Params<NoParams>) -> ApiResult {
     Ok(json(&ModelsReply { models: &replica.progress.borrow().models }))
 }

@@ -4,15 +4,17 @@ use axum::{body::Bytes, extract::State, http::Uri, response::Response};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use standin_core::{ModelVersion, model::Task};
-use standin_engine::{Effort, KeptReply, Outcome, QueryError, Shop, SubstituteQuery, substitutes::Reason};
+use standin_engine::{CachePolicy, QueryError, Shop, SubstituteList, SubstituteQuery, substitutes::Reason};
 use utoipa::ToSchema;
 
-use super::{ProductView, Reply, Shared};
+use super::{ApiResult, ProductView, Shared};
 use crate::{
     access::Access,
-    error::{ApiError, Problem},
+    error::{ApiError, ErrorDetail},
     extract::{Body, NoParams, Params, PathId, json, json_bytes, json_response},
+    metrics::AnswerStats,
     replica::Replica,
+    response_cache::CachedResponse,
 };
 
 pub const ROUTE: &str = "/substitutes/{*id}";
@@ -59,7 +61,7 @@ struct BatchReply {
 #[serde(untagged)]
 enum BatchResult<'a> {
     Found { product_id: &'a str, substitutes: Vec<SubstituteView<'a>> },
-    Failed { product_id: &'a str, error: Problem },
+    Failed { product_id: &'a str, error: ErrorDetail },
 }
 
 /// A product's substitutes, best first
@@ -72,22 +74,25 @@ pub async fn one(
     uri: Uri,
     PathId(id): PathId,
     Params(query): Params<SubstituteQuery>,
-) -> Reply {
-    if let Some(reply) = kept(&replica, &uri) {
-        return Ok(give(&replica, reply));
+) -> ApiResult {
+    if let Some(response) = cached(&replica, &uri) {
+        return Ok(respond(&replica, response));
     }
     if query.product_id.is_some() {
         return Err(ApiError::BadRequest("bad query: product_id belongs in the path".into()));
     }
     permit(access, &query)?;
-    let answer = move |replica: &Replica, shop: &Shop, effort| {
-        let (substitutes, outcome) = find(shop, &id, &query, effort)?;
+    let answer = move |replica: &Replica, shop: &Shop, policy| {
+        let (substitutes, stats) = find(shop, &id, &query, policy)?;
         let body =
             json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes });
         // A copy, so that the cache holds no spare room.
-        let reply = KeptReply { body: Bytes::copy_from_slice(&body), outcome };
-        request_text(&uri).into_iter().for_each(|request| shop.keep_reply(request, &query, reply.clone()));
-        Ok(give(replica, reply))
+        let response = CachedResponse { body: Bytes::copy_from_slice(&body), stats };
+        if let Some(request) = request_text(&uri) {
+            let stats = AnswerStats { was_cached: true, ..stats };
+            replica.responses.insert(shop, request, &query, CachedResponse { stats, ..response.clone() });
+        }
+        Ok(respond(replica, response))
     };
     replica.look_up_or_compute(answer).await
 }
@@ -97,13 +102,13 @@ fn request_text(uri: &Uri) -> Option<&str> {
 }
 
 /// It never shows anything about a shopper, so the public key opens it.
-pub fn kept(replica: &Replica, uri: &Uri) -> Option<KeptReply> {
-    replica.shop.try_read()?.kept_reply(request_text(uri)?)
+pub fn cached(replica: &Replica, uri: &Uri) -> Option<CachedResponse> {
+    replica.responses.get(&*replica.shop.try_read()?, request_text(uri)?)
 }
 
-pub fn give(replica: &Replica, reply: KeptReply) -> Response {
-    replica.metrics.count_answer(reply.outcome);
-    json_response(reply.body)
+pub fn respond(replica: &Replica, response: CachedResponse) -> Response {
+    replica.metrics.count_answer(response.stats);
+    json_response(response.body)
 }
 
 /// Substitutes for many products, all from one model
@@ -114,7 +119,7 @@ pub async fn batch(
     access: Access,
     _: Params<NoParams>,
     Body(request): Body<BatchRequest>,
-) -> Reply {
+) -> ApiResult {
     let queries = request.queries;
     if queries.len() > MAX_QUERIES {
         return Err(ApiError::BadRequest(format!(
@@ -137,7 +142,7 @@ fn permit(access: Access, query: &SubstituteQuery) -> Result<(), ApiError> {
     access.require(if query.user_id.is_some() { Access::Read } else { Access::Public })
 }
 
-fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> Reply {
+fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> ApiResult {
     let mut reply = BatchReply { model: 0, results: Vec::with_capacity(queries.len()) };
     loop {
         let shop = replica.shop.read();
@@ -148,13 +153,13 @@ fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> Reply {
         }
         for query in queries[reply.results.len()..].iter().take(QUERIES_PER_LOCK) {
             let product_id = query.product_id.as_deref().unwrap_or_default();
-            let result = match find(&shop, product_id, query, Effort::Full) {
-                Ok((substitutes, outcome)) => {
-                    replica.metrics.count_answer(outcome);
+            let result = match find(&shop, product_id, query, CachePolicy::Compute) {
+                Ok((substitutes, stats)) => {
+                    replica.metrics.count_answer(stats);
                     BatchResult::Found { product_id, substitutes }
                 }
                 Err(cause) => {
-                    let error = ApiError::from(cause).problem();
+                    let error = ApiError::from(cause).detail();
                     replica.metrics.count_error(error.code);
                     BatchResult::Failed { product_id, error }
                 }
@@ -172,16 +177,17 @@ fn find<'a>(
     shop: &'a Shop,
     id: &str,
     query: &SubstituteQuery,
-    effort: Effort,
-) -> Result<(Vec<SubstituteView<'a>>, Outcome), QueryError> {
-    let substitutes = shop.substitutes(id, query, effort)?;
-    let outcome = Outcome::of(&substitutes, query);
-    let views = substitutes.into_iter().map(|found| SubstituteView {
+    policy: CachePolicy,
+) -> Result<(Vec<SubstituteView<'a>>, AnswerStats), QueryError> {
+    let SubstituteList { entries, was_cached } = shop.substitutes(id, query, policy)?;
+    let top_score = entries.first().map(|first| first.score);
+    let stats = AnswerStats { is_short: entries.len() < query.k.0, top_score, was_cached };
+    let views = entries.into_iter().map(|found| SubstituteView {
         product: ProductView::new(found.product, found.price),
         score: found.score,
         reason: found.reason,
         confident: found.confident,
         quantity: found.quantity,
     });
-    Ok((views.collect(), outcome))
+    Ok((views.collect(), stats))
 }

@@ -29,12 +29,12 @@ fn counted(sql: &str) -> String {
 
 /// What staging found among the events. Each needs SQL that most writes can do without.
 #[derive(Clone, Copy)]
-pub(super) struct Findings {
+pub(super) struct StagedEvents {
     pub has_repeats: bool,
     pub has_returns: bool,
 }
 
-pub(super) fn statements(kind: RecordKind, Findings { has_repeats, has_returns }: Findings) -> Vec<Statement> {
+pub(super) fn statements(kind: RecordKind, StagedEvents { has_repeats, has_returns }: StagedEvents) -> Vec<Statement> {
     match kind {
         RecordKind::Products => [counted(&insert_products()), counted(&update_products()), DROP_OUTDATED_PRICES.into()]
             .map(Into::into)

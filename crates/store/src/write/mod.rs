@@ -2,16 +2,18 @@
 
 mod copy;
 mod first_load;
-mod mentions;
 mod merge;
+mod referenced;
 mod repeats;
 mod stage;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
 pub(crate) use copy::CopyRows;
-use mentions::Mentions;
-use merge::{Findings, Statement};
+use merge::{StagedEvents, Statement};
+use referenced::ReferencedIds;
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, Postgres, Row, Transaction};
 use standin_core::{
@@ -50,7 +52,7 @@ pub struct Write {
     staged: BTreeMap<RecordKind, CopyRows>,
     has_catalog: bool,
     has_returns: bool,
-    mentions: Mentions,
+    referenced: ReferencedIds,
     file: i32,
 }
 
@@ -63,8 +65,8 @@ impl Store {
                         SET LOCAL client_min_messages = warning";
         sqlx::raw_sql(settings).execute(&mut *transaction).await?;
         let (_, secret) = revision::installation(&mut transaction).await?;
-        let (staged, mentions) = Default::default();
-        Ok(Write { transaction, secret, staged, has_catalog: false, has_returns: false, mentions, file: 0 })
+        let (staged, referenced) = Default::default();
+        Ok(Write { transaction, secret, staged, has_catalog: false, has_returns: false, referenced, file: 0 })
     }
 }
 
@@ -85,8 +87,8 @@ impl Write {
                 place.insert(CopyRows::create(&mut self.transaction, &table, &columns).await?)
             }
         };
-        stage::stage(rows, record, self.file, &self.secret, &mut self.mentions);
-        self.mentions.repeats.sift_if_full(&mut self.transaction).await?;
+        stage::stage(rows, record, self.file, &self.secret, &mut self.referenced);
+        self.referenced.repeats.sift_if_full(&mut self.transaction).await?;
         rows.send_if_full(&mut self.transaction).await
     }
 
@@ -94,8 +96,8 @@ impl Write {
         for rows in self.staged.values_mut() {
             rows.finish(&mut self.transaction).await?;
         }
-        let has_repeats = self.mentions.repeats.finish(&mut self.transaction).await?;
-        let findings = Findings { has_repeats, has_returns: self.has_returns };
+        let has_repeats = self.referenced.repeats.finish(&mut self.transaction).await?;
+        let events = StagedEvents { has_repeats, has_returns: self.has_returns };
         let kinds: Vec<_> = self.staged.keys().copied().collect();
         let replaces_catalog = replace.catalog && self.has_catalog;
         if replaces_catalog && !replace.forced {
@@ -105,13 +107,13 @@ impl Write {
         let mut written = Written::default();
         // Every write takes its products first and its shoppers next, so that none can deadlock with another over them.
         let (catalog, others) = kinds.split_at(kinds.starts_with(&[RecordKind::Products]).into());
-        self.merge_kinds(catalog, findings, &mut written).await?;
-        let added_products = self.mentions.add_products(&mut self.transaction).await?;
+        self.merge_kinds(catalog, events, &mut written).await?;
+        let added_products = self.referenced.add_products(&mut self.transaction).await?;
         if replaces_catalog {
             written.retired = self.execute(merge::RETIRE_MISSING_PRODUCTS.into()).await?;
         }
-        self.mentions.lock_shoppers(&mut self.transaction).await?;
-        self.merge_kinds(others, findings, &mut written).await?;
+        self.referenced.lock_shoppers(&mut self.transaction).await?;
+        self.merge_kinds(others, events, &mut written).await?;
         if replace.stock && kinds.contains(&RecordKind::Stock) {
             written.unstocked = self.execute(merge::UNSTOCK_MISSING_PRODUCTS.into()).await?;
         }
@@ -127,14 +129,14 @@ impl Write {
     async fn merge_kinds(
         &mut self,
         kinds: &[RecordKind],
-        findings: Findings,
+        events: StagedEvents,
         written: &mut Written,
     ) -> Result<(), StoreError> {
         for &kind in kinds {
             if matches!(kind, RecordKind::Events | RecordKind::Feedback) {
                 written.skipped_erased += self.execute(merge::skip_erased_shoppers(kind)).await?;
             }
-            for statement in merge::statements(kind, findings) {
+            for statement in merge::statements(kind, events) {
                 *written.changed.entry(kind).or_default() += self.merge(statement).await?;
             }
         }

@@ -1,6 +1,6 @@
 //! Finds the events of a write that may share an identity. Only those few need the sort that merges them.
 
-use fixedbitset::FixedBitSet;
+use fastbloom::BloomFilter;
 use sqlx::PgConnection;
 use standin_core::Digest;
 
@@ -10,14 +10,14 @@ use crate::StoreError;
 const BATCH: usize = 1 << 20;
 /// The first batch sets the size of `seen`, which so takes at most 128 MiB.
 const BITS_PER_EVENT: usize = 1024;
-/// An identity's marks lie close together, so that they cost one wait for memory.
-const BITS_PER_BLOCK: usize = 256;
+/// With fewer, a large import has a false repeat, and so takes the slower merge.
+const HASHES: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Repeats {
     batch: Vec<Digest>,
-    /// A Bloom filter. An identity that it wrongly takes for seen only costs a needless sort.
-    seen: FixedBitSet,
+    /// An identity that it wrongly takes for seen only costs a needless sort.
+    seen: Option<BloomFilter>,
     staged: Option<CopyRows>,
 }
 
@@ -38,21 +38,44 @@ impl Repeats {
     }
 
     async fn sift(&mut self, connection: &mut PgConnection) -> Result<(), StoreError> {
-        if self.seen.is_empty() {
-            self.seen = FixedBitSet::with_capacity(self.batch.len() * BITS_PER_EVENT);
-        }
-        self.batch.retain(|identity| mark(&mut self.seen, identity));
+        self.keep_repeats();
         if self.staged.is_none() && !self.batch.is_empty() {
             self.staged = Some(CopyRows::create(connection, "staged_repeats", "identity bytea").await?);
         }
         let Some(rows) = &mut self.staged else { return Ok(()) };
-        self.batch.drain(..).for_each(|identity| _ = rows.row().with(identity));
+        for identity in self.batch.drain(..) {
+            rows.row().with(identity);
+        }
         rows.send_if_full(connection).await
+    }
+
+    /// Leaves in the batch the identities that may have come before.
+    fn keep_repeats(&mut self) {
+        let bits = self.batch.len().max(1) * BITS_PER_EVENT;
+        let seen = self.seen.get_or_insert_with(|| BloomFilter::with_num_bits(bits).hashes(HASHES));
+        // An identity is a digest, so its bytes serve as the hash.
+        self.batch.retain(|identity| seen.insert_hash(u128::from_le_bytes(*identity) as u64));
     }
 }
 
-/// Says whether all of its marks were there. An identity is a digest, so its bytes serve as the hashes.
-fn mark(seen: &mut FixedBitSet, identity: &Digest) -> bool {
-    let block = u128::from_le_bytes(*identity) as usize % (seen.len() / BITS_PER_BLOCK) * BITS_PER_BLOCK;
-    identity[8..].iter().fold(true, |were_there, &bit| seen.put(block + usize::from(bit)) & were_there)
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+    use standin_core::digest;
+
+    use super::*;
+
+    #[test]
+    fn every_repeat_is_found_within_and_across_batches_and_nothing_else() {
+        let (random, mut repeats) = (&mut StdRng::seed_from_u64(0), Repeats::default());
+        let mut seen = std::collections::HashSet::new();
+        for _ in 0..4 {
+            let batch: Vec<_> = (0..2000).map(|_| digest(&[&random.random_range(0..9000u32).to_le_bytes()])).collect();
+            batch.iter().for_each(|&identity| repeats.note(identity));
+            repeats.keep_repeats();
+            let expected: Vec<_> = batch.into_iter().filter(|&identity| !seen.insert(identity)).collect();
+            assert!(expected.len() > 100);
+            assert_eq!(std::mem::take(&mut repeats.batch), expected);
+        }
+    }
 }

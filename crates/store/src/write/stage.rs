@@ -5,7 +5,7 @@ use standin_core::{
     input::{Record, RecordKind},
 };
 
-use super::{CopyRows, mentions::Mentions};
+use super::{CopyRows, referenced::ReferencedIds};
 
 pub(super) fn columns(kind: RecordKind) -> String {
     let columns = match kind {
@@ -23,7 +23,13 @@ pub(super) fn columns(kind: RecordKind) -> String {
     format!("line bigint, {}", columns.replace("ID", "text COLLATE \"C\""))
 }
 
-pub(super) fn stage(rows: &mut CopyRows, record: Record, file: i32, secret: &ShopperSecret, mentions: &mut Mentions) {
+pub(super) fn stage(
+    rows: &mut CopyRows,
+    record: Record,
+    file: i32,
+    secret: &ShopperSecret,
+    referenced: &mut ReferencedIds,
+) {
     let line = rows.count as i64;
     let row = rows.row().with(line);
     match record {
@@ -35,19 +41,19 @@ pub(super) fn stage(rows: &mut CopyRows, record: Record, file: i32, secret: &Sho
             let shopper = event.user_id.as_deref().map(|user_id| secret.key(user_id));
             let identity = event.identity(shopper.as_ref());
             if !event.is_return {
-                mentions.repeats.note(identity);
+                referenced.repeats.note(identity);
             }
             row.with(file).with(identity).with(event.event_id.is_some());
-            row.with(mentions.shopper(shopper)).with(mentions.product(&event.product_id));
+            row.with(referenced.shopper(shopper)).with(referenced.product(&event.product_id));
             row.with(<&str>::from(event.kind)).with(event.order_id.as_deref()).with(event.session_id.as_deref());
             row.with(event.order_number).with(event.time).with(event.quantity).with(event.is_return)
         }
         Record::Edge(edge) => {
-            row.with(&*edge.edge_type).with(mentions.product(&edge.source));
-            row.with(mentions.product(&edge.target)).with(edge.weight)
+            row.with(&*edge.edge_type).with(referenced.product(&edge.source));
+            row.with(referenced.product(&edge.target)).with(edge.weight)
         }
         Record::Substitute(pair) => {
-            row.with(mentions.product(&pair.product_id)).with(mentions.product(&pair.substitute_id))
+            row.with(referenced.product(&pair.product_id)).with(referenced.product(&pair.substitute_id))
         }
         Record::Stock(update) => {
             row.with(&*update.store_id).with(&*update.product_id).with(update.in_stock);
@@ -57,7 +63,7 @@ pub(super) fn stage(rows: &mut CopyRows, record: Record, file: i32, secret: &Sho
             row.with(feedback.feedback_id.as_deref())
                 .with(&*feedback.pair.product_id)
                 .with(&*feedback.pair.substitute_id);
-            row.with(feedback.accepted).with(mentions.shopper(feedback.user_id.map(|user_id| secret.key(&user_id))))
+            row.with(feedback.accepted).with(referenced.shopper(feedback.user_id.map(|user_id| secret.key(&user_id))))
         }
         Record::Rule(pair, rule) => row.with(&*pair.product_id).with(&*pair.substitute_id).with(<&str>::from(rule)),
     };

@@ -3,14 +3,12 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
+use standin_cli::Stage;
 use tch::{Device, Kind, Tensor};
 use tokenizers::{Tokenizer, TruncationParams};
 
 use super::ModelFiles;
-use crate::{
-    progress,
-    tensors::{indices, to_matrix, unit_rows},
-};
+use crate::tensors::{indices, to_matrix, unit_rows};
 
 /// Small enough for a batch's activations to stay in a CPU's cache.
 const CPU_TOKENS_PER_BATCH: usize = 1024;
@@ -18,7 +16,7 @@ const GPU_TOKENS_PER_BATCH: usize = 65_536;
 const TEXTS_PER_ROUND: usize = 50_000;
 
 #[derive(Deserialize)]
-struct Config {
+struct BertConfig {
     model_type: String,
     #[serde(default)]
     hidden_act: String,
@@ -43,7 +41,7 @@ struct PoolingConfig {
 /// A weight and a bias: of a dense layer, or of a layer norm.
 struct Affine(Tensor, Tensor);
 
-struct Block {
+struct TransformerLayer {
     /// Query, key and value in one product.
     projections: Affine,
     attention_output: Affine,
@@ -59,14 +57,14 @@ pub struct Bert {
     /// With the first token type's vector added in.
     positions: Tensor,
     input_norm: Affine,
-    blocks: Vec<Block>,
-    config: Config,
+    blocks: Vec<TransformerLayer>,
+    config: BertConfig,
     pools_first_token: bool,
 }
 
 impl Bert {
     pub fn load(files: &ModelFiles, device: Device) -> Result<Self> {
-        let config: Config = files.json("config.json")?;
+        let config: BertConfig = files.json("config.json")?;
         let other_kind =
             || files.unfit(&format!("it is a {} model, and only BERT models with GELU run", config.model_type));
         ensure!(config.model_type == "bert" && config.hidden_act == "gelu", other_kind());
@@ -83,7 +81,7 @@ impl Bert {
         let block = |number| {
             let part = |name: &str| affine(&format!("encoder.layer.{number}.{name}"));
             let [q, k, v] = [part("attention.self.query")?, part("attention.self.key")?, part("attention.self.value")?];
-            anyhow::Ok(Block {
+            anyhow::Ok(TransformerLayer {
                 projections: Affine(Tensor::cat(&[q.0, k.0, v.0], 0), Tensor::cat(&[q.1, k.1, v.1], 0)),
                 attention_output: part("attention.output.dense")?,
                 attention_norm: part("attention.output.LayerNorm")?,
@@ -109,7 +107,7 @@ impl Bert {
         let _no_gradients = tch::no_grad_guard();
         let device = self.words.device();
         let budget = if device.is_cuda() { GPU_TOKENS_PER_BATCH } else { CPU_TOKENS_PER_BATCH };
-        let bar = progress::bar("Encoding titles", texts.len());
+        let stage = Stage::of_length("Encoding titles", texts.len());
         let mut vectors = vec![Vec::new(); texts.len()];
         for (texts, vectors) in texts.chunks(TEXTS_PER_ROUND).zip(vectors.chunks_mut(TEXTS_PER_ROUND)) {
             let tokens = self.tokenizer.encode_batch_fast(texts.to_vec(), true).map_err(|cause| anyhow!(cause))?;
@@ -119,7 +117,7 @@ impl Bert {
                     let ids = indices(batch.iter().flat_map(|&text| tokens[text].get_ids()).copied(), device);
                     let encoded = to_matrix(&self.forward(&ids, length as i64));
                     batch.iter().zip(encoded.iter()).for_each(|(&text, vector)| vectors[text] = vector.to_vec());
-                    bar.inc(batch.len() as u64);
+                    stage.advance(batch.len());
                 }
             }
         }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use hf_hub::{HFClientSync, split_id};
 use serde::de::DeserializeOwned;
+use standin_cli::Stage;
 use standin_core::digest;
 use tch::{Device, Kind, Tensor};
 
@@ -53,8 +54,9 @@ impl ModelFiles {
         let fetch = |cached| repository.download_file().filename(file).local_files_only(cached).send();
         let download = |_| {
             if file == WEIGHTS {
-                eprintln!("Downloading the encoder {name} into the Hugging Face cache");
+                tracing::info!(encoder = name, "downloading into the Hugging Face cache");
             }
+            let _stage = Stage::start("Downloading the encoder");
             fetch(false)
         };
         fetch(true).or_else(download).with_context(advice)

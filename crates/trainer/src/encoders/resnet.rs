@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 use image::{ImageReader, Rgba, RgbaImage, imageops};
 use rayon::prelude::*;
 use serde::Deserialize;
+use standin_cli::Stage;
 use tch::{
     Device, Kind, Tensor,
     nn::{ModuleT, VarStore},
@@ -11,17 +12,14 @@ use tch::{
 };
 
 use super::ModelFiles;
-use crate::{
-    progress,
-    tensors::{to_matrix, unit_rows},
-};
+use crate::tensors::{to_matrix, unit_rows};
 
 pub(super) const MAX_FILE_BYTES: u64 = 64 << 20;
 const SIDE: u32 = 224;
 const PICTURES_PER_BATCH: usize = 16;
 
 #[derive(Deserialize)]
-struct Config {
+struct ResNetConfig {
     architecture: String,
     pretrained_cfg: Colours,
 }
@@ -40,7 +38,7 @@ pub(super) struct ResNet {
 
 impl ResNet {
     pub fn load(files: &ModelFiles, device: Device) -> Result<Self> {
-        let config: Config = files.json("config.json")?;
+        let config: ResNetConfig = files.json("config.json")?;
         let variables = VarStore::new(device);
         let network: Box<dyn ModuleT> = match config.architecture.as_str() {
             "resnet18" => Box::new(resnet::resnet18_no_final_layer(&variables.root())),
@@ -61,7 +59,7 @@ impl ResNet {
         let _no_gradients = tch::no_grad_guard();
         let [mean, deviation] =
             [self.colours.mean, self.colours.std].map(|values| Tensor::from_slice(&values).to(self.device));
-        let bar = progress::bar("Encoding pictures", paths.len());
+        let stage = Stage::of_length("Encoding pictures", paths.len());
         let mut vectors = Vec::new();
         for paths in paths.chunks(PICTURES_PER_BATCH) {
             let pictures: Vec<_> = paths.par_iter().map(|path| square_picture(path)).collect();
@@ -76,7 +74,7 @@ impl ResNet {
             let mut rows = standin_core::Matrix::iter(&encoded);
             vectors
                 .extend(pictures.iter().map(|picture| picture.as_ref().and_then(|_| rows.next().map(<[f32]>::to_vec))));
-            bar.inc(paths.len() as u64);
+            stage.advance(paths.len());
         }
         Ok(vectors)
     }

@@ -2,7 +2,7 @@
 
 use tch::{Tensor, nn::Path};
 
-use super::{Neighbours, layer::uniform};
+use super::{Block, layer::uniform};
 use crate::tensors::{dots, padded, rows};
 
 const NEGATIVE_SLOPE: f64 = 0.2;
@@ -25,7 +25,7 @@ impl AttentionLayer {
     }
 
     /// From `states` `[inputs, padded in]` to `[nodes, out]`, the heads side by side. An edge's weight scales its attention.
-    pub fn forward(&self, states: &Tensor, block: &Neighbours) -> Tensor {
+    pub fn forward(&self, states: &Tensor, block: &Block) -> Tensor {
         let (nodes, heads) = (rows(&block.own), rows(&self.attention));
         let positions = Tensor::cat(&[block.own.unsqueeze(1), block.positions.flatten(1, 2)], 1);
         let log_weights = block.weights.flatten(1, 2).log().constant_pad_nd([1, 0]).unsqueeze(-1);

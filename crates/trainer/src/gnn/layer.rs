@@ -3,12 +3,13 @@
 //! States end in a column of ones, so a weight matrix's last row is its bias. Pooling turns that column into a mark of
 //! whether a node has neighbours of a type, and a type without any adds nothing, not even its bias.
 
+use standin_core::model::{Architecture, EdgeAggregator, NeighbourAggregator};
 use tch::{
     Kind, Tensor,
     nn::{Init, Path},
 };
 
-use super::{Architecture, EdgeAggregator, NeighbourAggregator, Neighbours};
+use super::Block;
 use crate::tensors::{dots, maxima, padded, rows, weighted_sums, with_ones};
 
 /// How much of its neighbours a layer that starts as the identity lets in.
@@ -65,7 +66,7 @@ impl SageLayer {
     ///
     /// Only `Max` needs each type's transformed vector. The others weigh the pooled inputs and transform them in one
     /// product, which saves several passes over `[nodes, types, out]`.
-    pub fn forward(&self, states: &Tensor, block: &Neighbours, precision: Kind) -> Tensor {
+    pub fn forward(&self, states: &Tensor, block: &Block, precision: Kind) -> Tensor {
         let (own, own_weights) = (states.index_select(0, &block.own).to_kind(precision), self.own.to_kind(precision));
         let types = rows(&self.by_type);
         if types == 0 {
@@ -105,7 +106,7 @@ impl SageLayer {
     }
 
     /// `[nodes, types, padded in]`; zero for a type without neighbours.
-    fn pool(&self, states: &Tensor, block: &Neighbours, totals: &Tensor) -> Tensor {
+    fn pool(&self, states: &Tensor, block: &Block, totals: &Tensor) -> Tensor {
         let Some(before_max) = &self.before_max else {
             return weighted_sums(states, &block.positions, &(&block.weights / totals.clamp_min(1e-9)));
         };

@@ -10,9 +10,9 @@ mod sampler;
 use attention::AttentionLayer;
 pub use inputs::Inputs;
 use layer::SageLayer;
-pub use sampler::{DeviceGraph, Hiding};
-use sampler::{Draw, Neighbours};
-use serde::{Deserialize, Serialize};
+use sampler::{Block, Draw};
+pub use sampler::{DeviceGraph, EdgeMask};
+pub use standin_core::model::{Architecture, EdgeAggregator, NeighbourAggregator};
 use tch::{Kind, Tensor, nn::Path};
 
 use crate::tensors::{rows, with_ones};
@@ -22,39 +22,6 @@ const FINAL_FANOUT: i64 = 48;
 /// On a GPU, narrower layers wait for their launches and not for their arithmetic.
 const MIN_WIDTH_FOR_BF16: i64 = 512;
 const FINAL_NODES_PER_BATCH: i64 = 2048;
-
-/// How the neighbours of one edge type become one vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum NeighbourAggregator {
-    Mean,
-    MaxPool,
-}
-
-/// How the edge types' vectors join the node's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum EdgeAggregator {
-    Concat,
-    Max,
-    Mean,
-    Hetgnn,
-    NeighborSim,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Architecture {
-    pub depth: usize,
-    pub hidden: i64,
-    pub output: i64,
-    pub fanout: i64,
-    pub neighbour_aggregator: NeighbourAggregator,
-    pub edge_aggregator: EdgeAggregator,
-    /// Makes the layers GATv2 with this many heads, in place of the two aggregators.
-    pub heads: Option<i64>,
-    /// Starts each layer as the identity, with no ReLU after it, so that training refines the inputs.
-    pub refines_inputs: bool,
-}
 
 enum Layer {
     Sage(SageLayer),
@@ -80,11 +47,11 @@ impl Network {
     }
 
     /// `[seeds, output]`, from freshly sampled neighbourhoods.
-    pub fn embed(&self, inputs: &Inputs, graph: &DeviceGraph, seeds: &Tensor, hiding: Option<Hiding>) -> Tensor {
+    pub fn embed(&self, inputs: &Inputs, graph: &DeviceGraph, seeds: &Tensor, mask: Option<EdgeMask>) -> Tensor {
         let mut nodes = seeds.shallow_clone();
         let mut blocks = Vec::new();
         for level in (0..self.layers.len()).rev() {
-            let mut block = graph.sample(&nodes, self.architecture.fanout, Draw::Random(hiding));
+            let mut block = graph.sample(&nodes, self.architecture.fanout, Draw::Random(mask));
             // A first layer that only pools fixed inputs reads them where they lie.
             if level > 0 || !(inputs.are_fixed() && self.only_pools()) {
                 nodes = block.renumber(graph.nodes());
@@ -124,7 +91,7 @@ impl Network {
     }
 
     /// Every layer's input ends in a column of ones.
-    fn apply(&self, level: usize, states: &Tensor, block: &Neighbours, precision: Kind) -> Tensor {
+    fn apply(&self, level: usize, states: &Tensor, block: &Block, precision: Kind) -> Tensor {
         let mut output = match &self.layers[level] {
             Layer::Sage(layer) => layer.forward(states, block, precision),
             Layer::Attention(layer) => layer.forward(states, block),

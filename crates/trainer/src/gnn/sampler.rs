@@ -15,19 +15,19 @@ pub struct DeviceGraph {
     neighbours: Tensor,
     /// One for each of `neighbours`. Without them, all edges weigh the same.
     weights: Option<Tensor>,
-    /// `[types, 1]`: the types that hiding leaves alone.
+    /// `[types, 1]`: the types that masking leaves alone.
     permanent: Tensor,
 }
 
 /// What one step must not see: the edges of the fold whose pairs it learns from, and all edges of a few nodes.
 #[derive(Clone, Copy)]
-pub struct Hiding {
+pub struct EdgeMask {
     pub fold: i64,
     pub folds: i64,
     pub step: i64,
 }
 
-impl Hiding {
+impl EdgeMask {
     /// Spreads pairs evenly over folds, whichever way round they are given.
     pub fn fold_of(a: &Tensor, b: &Tensor, folds: i64) -> Tensor {
         scramble(a).bitwise_xor_tensor(&scramble(b)).remainder(folds)
@@ -44,12 +44,12 @@ fn scramble(numbers: &Tensor) -> Tensor {
 
 #[derive(Clone, Copy)]
 pub enum Draw {
-    Random(Option<Hiding>),
+    Random(Option<EdgeMask>),
     Even,
 }
 
 /// The nodes of one layer with their sampled neighbours, as positions in the layer's input.
-pub struct Neighbours {
+pub struct Block {
     /// `[nodes]`
     pub own: Tensor,
     /// `[nodes, types, fanout]`
@@ -86,7 +86,7 @@ impl DeviceGraph {
         Self { weights: Some(Tensor::from_slice(&[weights, &[0.0]].concat()).to(self.starts.device())), ..self }
     }
 
-    /// Exempts a type from hiding, because even a new product has its edges.
+    /// Exempts a type from masking, because even a new product has its edges.
     pub fn with_permanent_type(self, position: usize) -> Self {
         let _ = self.permanent.get(position as i64).fill_(1);
         self
@@ -106,7 +106,7 @@ impl DeviceGraph {
     }
 
     /// Takes all of a short list, and from a long one a neighbour out of each of `fanout` equal stretches.
-    pub(super) fn sample(&self, nodes: &Tensor, fanout: i64, draw: Draw) -> Neighbours {
+    pub(super) fn sample(&self, nodes: &Tensor, fanout: i64, draw: Draw) -> Block {
         let options = (Kind::Float, nodes.device());
         let degrees = self.degrees.index_select(0, nodes).unsqueeze(-1);
         let slots = Tensor::arange(fanout, options);
@@ -124,17 +124,17 @@ impl DeviceGraph {
         if let Some(edge_weights) = &self.weights {
             weights *= edge_weights.index_select(0, &edges).view_as(&weights);
         }
-        if let Draw::Random(Some(hiding)) = draw {
+        if let Draw::Random(Some(mask)) = draw {
             let own = nodes.view([-1, 1, 1]);
-            let in_fold = Hiding::fold_of(&own, &positions, hiding.folds).eq(hiding.fold);
-            let hidden = in_fold.logical_or(&hiding.isolates(&own)).logical_or(&hiding.isolates(&positions));
+            let in_fold = EdgeMask::fold_of(&own, &positions, mask.folds).eq(mask.fold);
+            let hidden = in_fold.logical_or(&mask.isolates(&own)).logical_or(&mask.isolates(&positions));
             weights *= hidden.logical_not().logical_or(&self.permanent);
         }
-        Neighbours { own: nodes.shallow_clone(), positions, weights }
+        Block { own: nodes.shallow_clone(), positions, weights }
     }
 }
 
-impl Neighbours {
+impl Block {
     /// Lists the nodes that this block reads, and makes its positions count in that list.
     pub(super) fn renumber(&mut self, graph_nodes: i64) -> Tensor {
         let (own_count, device) = (rows(&self.own), self.own.device());

@@ -64,10 +64,8 @@ fn softmax_sum(scores: impl Iterator<Item = Tensor>, vectors: &[Tensor]) -> Tens
 #[test]
 fn every_pair_of_aggregators_follows_its_equations() {
     use EdgeAggregator::*;
-    use clap::ValueEnum;
-    for (&neighbours, &edges) in
-        itertools::iproduct!(NeighbourAggregator::value_variants(), EdgeAggregator::value_variants())
-    {
+    use strum::VariantArray;
+    for (&neighbours, &edges) in itertools::iproduct!(NeighbourAggregator::VARIANTS, EdgeAggregator::VARIANTS) {
         let setup = Setup::new(architecture(neighbours, edges));
         let Layer::Sage(layer) = &setup.network.layers[0] else { unreachable!() };
         let pool = |nodes: &[u32]| match &layer.before_max {
@@ -138,8 +136,8 @@ fn a_step_cannot_see_its_own_pairs_except_in_permanent_types() {
     let edges = Adjacency::both_ways(40, (1..40).map(|other| (0, other)));
     let graph = DeviceGraph::new(40, &[&edges, &edges], Device::Cpu).with_permanent_type(1);
     let leaves = indices(1..40, Device::Cpu);
-    let folds = Hiding::fold_of(&leaves.zeros_like(), &leaves, 4);
-    let weights = graph.sample(&leaves, 1, Draw::Random(Some(Hiding { fold: 2, folds: 4, step: 1 }))).weights;
+    let folds = EdgeMask::fold_of(&leaves.zeros_like(), &leaves, 4);
+    let weights = graph.sample(&leaves, 1, Draw::Random(Some(EdgeMask { fold: 2, folds: 4, step: 1 }))).weights;
     let seen = |edge_type, chosen: Tensor| {
         weights.select(1, edge_type).view([-1]).masked_select(&chosen).mean(None).double_value(&[])
     };

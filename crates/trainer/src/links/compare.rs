@@ -3,11 +3,12 @@
 use anyhow::{Context, Result};
 
 use super::{
-    FULL_EFFORT, Fitted,
-    evaluate::{Exam, Method, Popular},
-    log::Log,
-    published::Study,
-    tables::Shelves,
+    catalog::CatalogFeatures,
+    evaluate::{LinkEvaluationSet, Method, Popular},
+    order_log::OrderLog,
+    published::PaperDataset,
+    ranker::FULL_BUDGET,
+    train::fit,
 };
 use crate::{Figures, Job, Preset, TrainOptions, options::NetworkOptions};
 
@@ -15,25 +16,25 @@ const TOO_FEW: &str = "there is nothing to compare on: it needs shoppers with fo
 
 pub fn compare(job: &Job, options: &TrainOptions) -> Result<Figures> {
     tch::manual_seed(options.seed as i64);
-    let (cut, shelves) = (Log::new(job.snapshot.histories().1).without_last_orders(1), Shelves::of(job));
-    let study = Study::new(job, &shelves, &cut.before).context(TOO_FEW)?;
-    let exam = Exam::new(&cut, job.products());
+    let (split, catalog) = (OrderLog::new(job.snapshot.histories().1).without_last_orders(1), CatalogFeatures::of(job));
+    let dataset = PaperDataset::new(job, &catalog, &split.before).context(TOO_FEW)?;
+    let evaluation_set = LinkEvaluationSet::new(&split, job.products());
     let mut figures = Figures::default();
     let mut add = |name: &str, method: &dyn Method| {
-        let results = exam.take(method);
+        let results = evaluation_set.evaluate(method);
         figures.add(name, results.classification().into_iter().chain(results.ranking()));
-        eprintln!("Measured: {name}");
+        tracing::info!(method = name, "measured");
     };
 
-    let default = Fitted::new(job, &shelves, &cut.before, FULL_EFFORT, &options.varied(Preset::Default, |_| {}))?;
+    let default = fit(job, &catalog, &split.before, FULL_BUDGET, &options.varied(Preset::Default, |_| {}))?;
     add("default", &default.context(TOO_FEW)?.served(job));
-    add("buy again", &Popular::new(&cut.before, job.products(), true));
-    add("popularity", &Popular::new(&cut.before, job.products(), false));
-    add("matrix factorisation", &study.factorisation(options)?.served(job));
-    add("node2vec and MLP", &study.node2vec_with_mlp(options)?);
+    add("buy again", &Popular::new(&split.before, job.products(), true));
+    add("popularity", &Popular::new(&split.before, job.products(), false));
+    add("matrix factorisation", &dataset.factorisation(options)?.served(job));
+    add("node2vec and MLP", &dataset.node2vec_with_mlp(options)?);
 
     let mut network = |name: &str, change: &dyn Fn(&mut NetworkOptions)| {
-        add(name, &study.graph_network(&options.varied(Preset::Paper, change))?.served(job));
+        add(name, &dataset.graph_network(&options.varied(Preset::Paper, change))?.served(job));
         anyhow::Ok(())
     };
     let set_width =

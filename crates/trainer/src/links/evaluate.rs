@@ -5,11 +5,12 @@ use rand::prelude::*;
 use rayon::prelude::*;
 use standin_core::History;
 use standin_engine::{
+    ModelRow,
     links::{Depth, Predictor},
     math::keep_best,
 };
 
-use super::log::{Cut, Log};
+use super::order_log::{OrderLog, TemporalSplit};
 use crate::{
     figures::{auc, mean, ndcg},
     report::CalibrationBin,
@@ -22,16 +23,22 @@ const BIN_ENDS: [f32; 8] = [0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, f32::INFINITY
 
 pub trait Method: Sync {
     /// The scores of the asked products, and the shopper's likeliest products with theirs.
-    fn judge(&self, shopper: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>);
+    fn predict(&self, shopper: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>);
 }
 
 /// A model as the engine serves it at full depth, with the shoppers' learned vectors if it has any.
-pub struct Served(pub Predictor, pub Vec<Option<Vec<f32>>>);
+pub struct Served {
+    pub predictor: Predictor,
+    pub shopper_vectors: Vec<Option<Vec<f32>>>,
+}
 
 impl Method for Served {
-    fn judge(&self, shopper: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
-        let profile = self.0.profile(history, self.1.get(shopper as usize).and_then(Option::as_deref));
-        (self.0.probabilities(&profile, asked), self.0.likely(&profile, Depth::FULL))
+    fn predict(&self, shopper: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
+        let vector = self.shopper_vectors.get(shopper as usize).and_then(Option::as_deref);
+        let user = self.predictor.user_state(&history.renumbered(ModelRow), vector);
+        let likely =
+            self.predictor.likely(&user, Depth::FULL).into_iter().map(|(row, probability)| (row.0, probability));
+        (self.predictor.probabilities(&user, &asked.iter().copied().map(ModelRow).collect_vec()), likely.collect())
     }
 }
 
@@ -43,7 +50,7 @@ pub struct Popular {
 }
 
 impl Popular {
-    pub fn new(log: &Log, products: usize, buys_again: bool) -> Self {
+    pub fn new(log: &OrderLog, products: usize, buys_again: bool) -> Self {
         let mut shares = vec![0.0; products];
         log.histories
             .iter()
@@ -56,7 +63,7 @@ impl Popular {
 }
 
 impl Method for Popular {
-    fn judge(&self, _: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
+    fn predict(&self, _: u32, history: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
         let counts = history.orders.values().iter().filter(|_| self.buys_again).counts();
         let score =
             |product: &u32| counts.get(product).map_or(0.0, |&count| count as f32) + self.shares[*product as usize];
@@ -66,7 +73,7 @@ impl Method for Popular {
 }
 
 /// One shopper's next order, and the products to score for it.
-struct Case<'a> {
+struct NextOrderCase<'a> {
     shopper: u32,
     history: &'a History,
     order: &'a [u32],
@@ -80,32 +87,40 @@ struct Case<'a> {
     others_weight: f64,
 }
 
-pub struct Exam<'a>(Vec<Case<'a>>);
+pub struct LinkEvaluationSet<'a>(Vec<NextOrderCase<'a>>);
 
 #[derive(Default)]
-pub struct Results {
+pub struct LinkResults {
     /// For each shopper.
     pub next_ndcg: Vec<f64>,
     new_ndcg: Vec<f64>,
     positives: Vec<f32>,
     negatives: Vec<f32>,
-    /// A probability, whether the product was bought, how many pairs it stands for, and whether it was a repeat.
-    pairs: Vec<(f32, bool, f64, bool)>,
+    pairs: Vec<ScoredPair>,
 }
 
-impl<'a> Exam<'a> {
-    pub fn new(cut: &'a Cut, products: usize) -> Self {
+struct ScoredPair {
+    probability: f32,
+    is_bought: bool,
+    is_repeat: bool,
+    /// How many pairs it stands for.
+    weight: f64,
+}
+
+impl<'a> LinkEvaluationSet<'a> {
+    pub fn new(split: &'a TemporalSplit, products: usize) -> Self {
         let random = &mut StdRng::seed_from_u64(0);
         let mut has_sold = vec![false; products];
-        cut.before
+        split
+            .before
             .histories
             .iter()
             .flat_map(|history| history.orders.values())
             .for_each(|&product| has_sold[product as usize] = true);
         let sold = has_sold.iter().positions(|&sold| sold).map(|product| product as u32).collect_vec();
-        let chosen = cut.next_orders.sample(random, MAX_SHOPPERS).collect_vec();
+        let chosen = split.next_orders.sample(random, MAX_SHOPPERS).collect_vec();
         let case = |(shopper, order): &'a (u32, Vec<u32>)| {
-            let history = &cut.before.histories[*shopper as usize];
+            let history = &split.before.histories[*shopper as usize];
             let old = history.products();
             let is_other = |product: &u32| old.binary_search(product).is_err() && order.binary_search(product).is_err();
             let new = order.iter().copied().filter(|product| old.binary_search(product).is_err()).collect_vec();
@@ -119,14 +134,14 @@ impl<'a> Exam<'a> {
             let others =
                 (0..SAMPLED_PRODUCTS).map(|_| random.random_range(0..products as u32)).filter(is_other).collect_vec();
             let others_weight = (products - old.len() - new.len()) as f64 / others.len().max(1) as f64;
-            Case { shopper: *shopper, history, order, old, new, positives, negatives, others, others_weight }
+            NextOrderCase { shopper: *shopper, history, order, old, new, positives, negatives, others, others_weight }
         };
         Self(chosen.into_iter().map(case).collect())
     }
 
-    pub fn take(&self, method: &dyn Method) -> Results {
+    pub fn evaluate(&self, method: &dyn Method) -> LinkResults {
         let answered: Vec<_> = self.0.par_iter().map(|case| case.answer(method)).collect();
-        answered.into_iter().fold(Results::default(), |mut all, one| {
+        answered.into_iter().fold(LinkResults::default(), |mut all, one| {
             all.next_ndcg.extend(one.next_ndcg);
             all.new_ndcg.extend(one.new_ndcg);
             all.positives.extend(one.positives);
@@ -137,10 +152,10 @@ impl<'a> Exam<'a> {
     }
 }
 
-impl Case<'_> {
-    fn answer(&self, method: &dyn Method) -> Results {
+impl NextOrderCase<'_> {
+    fn answer(&self, method: &dyn Method) -> LinkResults {
         let asked = [&self.positives, &self.negatives, &self.old, &self.new, &self.others].map(Vec::as_slice).concat();
-        let (scores, mut likely) = method.judge(self.shopper, self.history, &asked);
+        let (scores, mut likely) = method.predict(self.shopper, self.history, &asked);
         keep_best(&mut likely, usize::MAX);
         let top = |new_only: bool| {
             likely
@@ -151,15 +166,13 @@ impl Case<'_> {
                 .collect_vec()
         };
         let (pair_count, known) = (self.positives.len(), self.old.len() + self.new.len());
-        let pair = |(position, (&score, product)): (usize, (&f32, &u32))| {
-            (
-                score,
-                self.order.binary_search(product).is_ok(),
-                if position < known { 1.0 } else { self.others_weight },
-                position < self.old.len(),
-            )
+        let pair = |(position, (&probability, product)): (usize, (&f32, &u32))| ScoredPair {
+            probability,
+            is_bought: self.order.binary_search(product).is_ok(),
+            is_repeat: position < self.old.len(),
+            weight: if position < known { 1.0 } else { self.others_weight },
         };
-        Results {
+        LinkResults {
             next_ndcg: vec![ndcg(&top(false), self.order, 10)],
             new_ndcg: Vec::from_iter((!self.new.is_empty()).then(|| ndcg(&top(true), &self.new, 10))),
             positives: scores[..pair_count].to_vec(),
@@ -171,7 +184,7 @@ impl Case<'_> {
 
 type Figure = (&'static str, Option<f64>);
 
-impl Results {
+impl LinkResults {
     pub fn ranking(&self) -> [Figure; 3] {
         let [next, new] = [&self.next_ndcg, &self.new_ndcg].map(|values| mean(values.iter().copied()));
         [("next_ndcg@10", next), ("new_auc", auc(&self.positives, &self.negatives)), ("new_ndcg@10", new)]
@@ -179,13 +192,14 @@ impl Results {
 
     /// For a method whose scores are probabilities. The log loss is the whole catalog's, for one order.
     pub fn probability(&self) -> [Figure; 2] {
-        let loss = |&(chance, bought, weight, _): &(f32, bool, f64, bool)| {
-            -weight * if bought { f64::from(chance) } else { 1.0 - f64::from(chance) }.ln()
+        let loss = |pair: &ScoredPair| {
+            let probability = f64::from(pair.probability);
+            -pair.weight * if pair.is_bought { probability } else { 1.0 - probability }.ln()
         };
         let orders = self.next_ndcg.len() as f64;
-        let repeats = self.pairs.iter().filter(|pair| pair.3);
-        let (predicted, actual) =
-            repeats.fold((0.0, 0.0), |sums, pair| (sums.0 + f64::from(pair.0), sums.1 + f64::from(pair.1)));
+        let repeats = self.pairs.iter().filter(|pair| pair.is_repeat);
+        let predicted: f64 = repeats.clone().map(|pair| f64::from(pair.probability)).sum();
+        let actual = repeats.filter(|pair| pair.is_bought).count() as f64;
         [
             ("log_loss", (orders > 0.0).then(|| self.pairs.iter().map(loss).sum::<f64>() / orders)),
             ("repeat_calibration", (actual > 0.0).then(|| predicted / actual)),
@@ -194,9 +208,9 @@ impl Results {
 
     pub fn calibration(&self) -> Vec<CalibrationBin> {
         let mut sums = [[0.0; 3]; BIN_ENDS.len()];
-        for &(chance, bought, weight, _) in &self.pairs {
-            let bin = &mut sums[BIN_ENDS.partition_point(|&end| end < chance)];
-            *bin = [bin[0] + weight, bin[1] + weight * f64::from(chance), bin[2] + f64::from(bought)];
+        for &ScoredPair { probability, is_bought, weight, .. } in &self.pairs {
+            let bin = &mut sums[BIN_ENDS.partition_point(|&end| end < probability)];
+            *bin = [bin[0] + weight, bin[1] + weight * f64::from(probability), bin[2] + f64::from(is_bought)];
         }
         let bin = |[pairs, predicted, actual]: [f64; 3]| CalibrationBin {
             pairs: pairs.round() as u64,

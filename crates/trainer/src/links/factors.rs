@@ -4,7 +4,7 @@ use itertools::Itertools;
 use standin_core::{Matrix, Rows};
 use tch::{Kind, Tensor, kind::FLOAT_CPU};
 
-use super::tables::Bought;
+use super::purchases::Purchased;
 use crate::tensors::to_matrix;
 
 const FACTORS: i64 = 32;
@@ -12,8 +12,8 @@ const OVERSAMPLING: i64 = 8;
 const ITERATIONS: usize = 4;
 
 /// `[products, FACTORS]`, each scaled by its singular value. The first, which is only popularity, is left out.
-pub fn of(purchases: &Rows<Bought>, buyers: &[f32]) -> Matrix {
-    let entry = |bought: &Bought, of: usize| {
+pub fn of(purchases: &Rows<Purchased>, buyers: &[f32]) -> Matrix {
+    let entry = |bought: &Purchased, of: usize| {
         (bought.product, ((of as f32 + 5.0) * (buyers[bought.product as usize] + 3.0)).sqrt().recip())
     };
     let by_shopper: Rows<_> = purchases.iter().map(|all| all.iter().map(|bought| entry(bought, all.len()))).collect();

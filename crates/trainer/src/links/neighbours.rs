@@ -3,13 +3,9 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 use standin_core::Rows;
-use standin_engine::{
-    Tally,
-    math::keep_best,
-    prefetch::{ahead, prefetch, prefetch_place},
-};
+use standin_engine::{SparseAccumulator, math::keep_best};
 
-use super::{log::Log, tables::Bought};
+use super::{order_log::OrderLog, purchases::Purchased};
 
 const NEIGHBOURS: usize = 64;
 /// A wholesaler's thousands of products would cost their square and say little.
@@ -18,15 +14,16 @@ const MAX_GROUP_SIZE: usize = 400;
 const MAX_GROUPS: usize = 3000;
 
 /// Products with weights, such as one shopper's or one basket's.
-type Groups = Rows<(u32, f32)>;
+type WeightedSets = Rows<(u32, f32)>;
 
-pub fn tables(log: &Log, purchases: &Rows<Bought>, products: usize) -> [Rows<(u32, f32)>; 3] {
-    let of_shopper = |bought: &[Bought]| {
+pub fn tables(log: &OrderLog, purchases: &Rows<Purchased>, products: usize) -> [Rows<(u32, f32)>; 3] {
+    let of_shopper = |bought: &[Purchased]| {
         let share = (bought.len() as f32 + 5.0).sqrt().recip();
         let latest = bought.iter().k_smallest_by(MAX_GROUP_SIZE, |a, b| a.last_age.total_cmp(&b.last_age));
         latest.map(|one| (one.product, ((-one.last_age / 8.0).exp2() * share).sqrt())).collect_vec()
     };
-    let (mut baskets, mut earlier, mut later) = (Groups::default(), Groups::default(), Groups::default());
+    let (mut baskets, mut earlier, mut later) =
+        (WeightedSets::default(), WeightedSets::default(), WeightedSets::default());
     for history in &log.histories {
         let group = |order: usize, weight: f32| {
             history.orders[order as u32].iter().take(MAX_GROUP_SIZE).map(move |&product| (product, weight))
@@ -46,14 +43,14 @@ pub fn tables(log: &Log, purchases: &Rows<Bought>, products: usize) -> [Rows<(u3
     [cosines(&purchases.iter().map(of_shopper).collect(), products), cosines(&baskets, products), by_sequence]
 }
 
-fn sums(groups: &Groups, products: usize, term: impl Fn(f32) -> f32) -> Vec<f32> {
+fn sums(groups: &WeightedSets, products: usize, term: impl Fn(f32) -> f32) -> Vec<f32> {
     let mut sums = vec![0.0; products];
     groups.values().iter().for_each(|&(product, weight)| sums[product as usize] += term(weight));
     sums
 }
 
 /// The median joins each squared length, so that two rare products do not look alike for one shared buyer.
-fn cosines(groups: &Groups, products: usize) -> Rows<(u32, f32)> {
+fn cosines(groups: &WeightedSets, products: usize) -> Rows<(u32, f32)> {
     let squares = sums(groups, products, |weight| weight * weight);
     let sold = squares.iter().copied().filter(|&square| square > 0.0).sorted_by(f32::total_cmp).collect_vec();
     let median = sold.get(sold.len() / 2).copied().unwrap_or(1.0);
@@ -62,15 +59,13 @@ fn cosines(groups: &Groups, products: usize) -> Rows<(u32, f32)> {
 }
 
 /// For each product of `own`, the products in the same rows of `others` with the highest scaled sums of weights.
-fn strongest(own: &Groups, others: &Groups, own_scales: &[f32], other_scales: &[f32]) -> Rows<(u32, f32)> {
+fn strongest(own: &WeightedSets, others: &WeightedSets, own_scales: &[f32], other_scales: &[f32]) -> Rows<(u32, f32)> {
     let groups_of =
         Rows::grouped(own_scales.len(), own.entries().map(|(group, &(product, weight))| (product, (group, weight))));
     let row = |product: u32| {
         let stride = groups_of[product].len().div_ceil(MAX_GROUPS).max(1);
-        let mut sums = Tally::<f32>::new(own_scales.len());
-        let groups = groups_of[product].iter().copied().step_by(stride).collect_vec();
-        groups.iter().for_each(|&(group, _)| prefetch_place(others, group));
-        for (group, weight) in ahead(&groups, |(group, _)| prefetch(&others[group])) {
+        let mut sums = SparseAccumulator::<f32>::new(own_scales.len());
+        for &(group, weight) in groups_of[product].iter().step_by(stride) {
             others[group].iter().for_each(|&(other, theirs)| *sums.entry(other) += weight * theirs);
         }
         let scale = own_scales[product as usize] * stride as f32;

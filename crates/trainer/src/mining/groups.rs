@@ -58,7 +58,9 @@ impl Groups {
         if from.len().max(to.map_or(0, <[u32]>::len)) <= MAX_GROUP_SIZE {
             self.owners.push(owner);
             self.from.push(from.iter().copied());
-            to.into_iter().for_each(|to| self.to.get_or_insert_default().push(to.iter().copied()));
+            if let Some(to) = to {
+                self.to.get_or_insert_default().push(to.iter().copied());
+            }
         }
     }
 }

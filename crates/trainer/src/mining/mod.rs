@@ -7,14 +7,12 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::FixedState;
 use groups::Groups;
+pub use pairs::Neighbours;
 use rayon::prelude::*;
 use standin_core::{
-    Activity, Rows,
-    input::EventKind::{Cart, Purchase, View},
+    Activity,
+    input::EventKind::{self, Purchase, View},
 };
-
-/// Each product's neighbours with their cosines, best first.
-pub type Neighbours = Rows<(u32, f32)>;
 
 pub struct Mined {
     pub co_view: Neighbours,
@@ -24,28 +22,26 @@ pub struct Mined {
 
 /// How many events of one kind there are, and how many of them name a session or an order.
 #[derive(Default)]
-struct Census {
+struct EventCounts {
     events: usize,
     in_sessions: usize,
     in_orders: usize,
 }
 
-impl Census {
-    /// Of views, and of purchases.
-    fn take(activity: &[Activity]) -> [Self; 2] {
-        let mut all = <[Self; 2]>::default();
-        for Activity { kind, occasion, .. } in activity.iter().filter(|event| event.kind != Cart) {
-            let own = &mut all[usize::from(*kind == Purchase)];
+impl EventCounts {
+    fn of(activity: &[Activity], kind: EventKind) -> Self {
+        let mut own = Self::default();
+        for Activity { occasion, .. } in activity.iter().filter(|event| event.kind == kind) {
             own.events += 1;
             own.in_sessions += usize::from(occasion.session.is_some());
             own.in_orders += usize::from(occasion.order.is_some() || occasion.order_number.is_some());
         }
-        all
+        own
     }
 }
 
 pub fn mine(activity: &[Activity], products: usize) -> Mined {
-    let [views, purchases] = Census::take(activity);
+    let [views, purchases] = [View, Purchase].map(|kind| EventCounts::of(activity, kind));
     let of_kind = |kind| activity.par_iter().filter(move |event| event.kind == kind);
 
     let mut baskets = Groups::undirected(of_kind(Purchase), |event| hash(event.occasion.basket()));
@@ -60,7 +56,7 @@ pub fn mine(activity: &[Activity], products: usize) -> Mined {
     }
     let co_view = Groups::undirected(of_kind(View), |event| hash(event.occasion.session)).neighbours(products);
     // Orders often come from another system than views, without the session.
-    let share_sessions = [views, purchases].iter().all(|census| 2 * census.in_sessions > census.events);
+    let share_sessions = [views, purchases].iter().all(|counts| 2 * counts.in_sessions > counts.events);
     let visit = |event: &Activity| if share_sessions { hash(event.occasion.session) } else { 0 };
     Mined { co_view, co_purchase, view_to_purchase: Groups::views_to_purchases(activity, visit).neighbours(products) }
 }
@@ -73,7 +69,7 @@ fn hash(value: impl Hash) -> u64 {
 mod tests {
     use std::num::NonZeroU64;
 
-    use standin_core::{Occasion, input::EventKind};
+    use standin_core::Occasion;
 
     use super::*;
 

@@ -6,13 +6,16 @@ use rayon::prelude::*;
 use standin_core::Rows;
 use standin_engine::math::keep_best;
 
-use super::{Neighbours, groups::Groups};
+use super::groups::Groups;
 
 /// How many different shoppers must have had a pair.
 const MIN_SUPPORT: u32 = 2;
 const NEIGHBOURS: usize = 30;
-/// Each part of the work clears a [`Support`] of the catalog's size, so there are few.
+/// Each part of the work clears a [`PairCounter`] of the catalog's size, so there are few.
 const MAX_PARTS: usize = 64;
+
+/// Each product's neighbours with their cosines, best first.
+pub type Neighbours = Rows<(u32, f32)>;
 
 /// A group's owner and number.
 type Membership = (u32, u32);
@@ -23,7 +26,7 @@ impl Groups {
         let (sources, source_weights) = self.inverted(&self.from, products);
         let target_weights = self.to.as_ref().map(|to| self.inverted(to, products).1);
         let target_weights = target_weights.as_ref().unwrap_or(&source_weights);
-        let neighbours_of = |support: &mut Support, source: u32| {
+        let neighbours_of = |support: &mut PairCounter, source: u32| {
             let weight = source_weights[source as usize];
             let supported = support.count(&sources[source], self.to.as_ref().unwrap_or(&self.from));
             let cosine =
@@ -33,7 +36,7 @@ impl Groups {
             scored
         };
         let sources = (0..products as u32).into_par_iter().with_min_len(products / MAX_PARTS);
-        sources.map_init(|| Support::new(products), neighbours_of).collect::<Vec<_>>().into_iter().collect()
+        sources.map_init(|| PairCounter::new(products), neighbours_of).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// For each product of a side: its groups, and one over the root of its number of owners.
@@ -50,7 +53,7 @@ fn by_owner(groups: &[Membership]) -> impl Iterator<Item = &[Membership]> {
 }
 
 /// Counts the owners who had each target, for one source after another.
-struct Support {
+struct PairCounter {
     /// Each owner of each source gets the next turn, so counts from earlier sources need no clearing.
     turn: u32,
     /// For each target: its count, and the last turn that had it.
@@ -58,7 +61,7 @@ struct Support {
     supported: Vec<u32>,
 }
 
-impl Support {
+impl PairCounter {
     fn new(products: usize) -> Self {
         Self { turn: 0, counts: vec![(0, 0); products], supported: vec![0; products + 1] }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::Study;
+use super::SubstituteDataset;
 use crate::{
     Figures, Job, Preset, TrainOptions,
     gnn::{EdgeAggregator, NeighbourAggregator},
@@ -12,8 +12,8 @@ use crate::{
 const FANOUTS: [i64; 4] = [1, 2, 5, 20];
 
 pub fn compare(job: &Job, options: &TrainOptions) -> Result<Figures> {
-    let study = Study::new(job);
-    let can_compare = !study.exam.is_empty() && study.obstacle(job, Preset::Paper).is_none();
+    let dataset = SubstituteDataset::new(job);
+    let can_compare = !dataset.evaluation_set.is_empty() && dataset.why_untrainable(job, Preset::Paper).is_none();
     ensure!(can_compare, "there is nothing to compare on: it needs known substitutes, or views. Import some");
 
     let mut variants = vec![("default".to_owned(), options.varied(Preset::Default, |_| {}))];
@@ -21,7 +21,7 @@ pub fn compare(job: &Job, options: &TrainOptions) -> Result<Figures> {
         variants.push((name, options.varied(Preset::Paper, change)))
     };
     add("no graph".into(), &|network| network.edges = "none".into());
-    for edges in study.known.graph.types.iter().map(|edge_type| edge_type.name.as_str()).chain(["merged"]) {
+    for edges in dataset.known.graph.types.iter().map(|edge_type| edge_type.name.as_str()).chain(["merged"]) {
         add(format!("GraphSAGE, {edges}"), &|network| network.edges = edges.into());
     }
     for (name, aggregator) in [
@@ -42,18 +42,19 @@ pub fn compare(job: &Job, options: &TrainOptions) -> Result<Figures> {
 
     let mut figures = Figures::default();
     for ((name, options), number) in variants.iter().zip(1..) {
-        eprintln!("{number} of {}: {name}", variants.len());
-        let fitted = study.fit(job, options)?;
-        figures.add(name, study.exam.table_row(&fitted.answers));
+        tracing::info!(variant = name, "fitting {number} of {}", variants.len());
+        let fitted = dataset.fit(job, options)?;
+        figures.add(name, dataset.evaluation_set.table_row(&fitted.answers));
         figures.add(name, [("pairs_per_second", Some(fitted.curve.pairs_per_second))]);
         if options.preset == Preset::Default {
-            let by_embedding = study.exam.by_embedding(&fitted.view.relations, &fitted.embedder.embed(&study.known));
-            figures.add("default, embedding alone", study.exam.table_row(&by_embedding));
-            study
-                .exam
+            let by_embedding =
+                dataset.evaluation_set.by_embedding(&fitted.view.relations, &fitted.embedder.embed(&dataset.known));
+            figures.add("default, embedding alone", dataset.evaluation_set.table_row(&by_embedding));
+            dataset
+                .evaluation_set
                 .baselines(&fitted.view)
                 .iter()
-                .for_each(|(name, answers)| figures.add(name, study.exam.table_row(answers)));
+                .for_each(|(name, answers)| figures.add(name, dataset.evaluation_set.table_row(answers)));
         }
     }
     Ok(figures)

@@ -3,18 +3,14 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use standin_core::{
-    ProductId,
-    model::{LearnedRanker, Relations},
-};
-use standin_engine::{Tally, math::keep_best};
+use standin_core::{ProductId, model::Relations};
+use standin_engine::{SparseAccumulator, content::neighbour_weight, math::keep_best, substitutes::PairScorer};
 use tch::Tensor;
 
 use super::{
-    Behaviour,
-    split::{Part, Split},
-    view::{View, nearest},
+    Interactions,
+    masked::{MaskedShop, nearest},
+    split::{HashSplit, Part},
 };
 use crate::figures::{average_precision, clearly_worse, mean, ndcg};
 
@@ -22,21 +18,20 @@ const MAX_QUERIES: usize = 3000;
 const LIST_LENGTH: usize = 30;
 
 /// The queries that have a held-out substitute.
-pub struct Exam {
+pub struct SubstituteEvaluationSet {
     queries: Vec<u32>,
     wanted: Vec<Vec<u32>>,
     is_new: Vec<bool>,
 }
 
-/// A ranked list for each query of an exam, without the products that are already linked to it.
+/// A ranked list for each query of an evaluation set, without the products that are already linked to it.
 pub type Answers = Vec<Vec<u32>>;
 
 /// A version's top five by id. The next version is compared with it on these.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct PastAnswers(Vec<(ProductId, Vec<ProductId>)>);
+pub type TopAnswers = Vec<(ProductId, Vec<ProductId>)>;
 
-impl Exam {
-    pub fn new(all: &Behaviour, split: &Split) -> Self {
+impl SubstituteEvaluationSet {
+    pub fn new(all: &Interactions, split: &HashSplit) -> Self {
         let is_new = |product| split.hides_product(Part::HeldOut, product);
         let held_out = |query: u32| {
             let is_wanted =
@@ -68,44 +63,44 @@ impl Exam {
         self.answers(relations, nearest(vectors, &self.queries, 8 * LIST_LENGTH))
     }
 
-    /// The answers of each ranker. `None` is the formula.
-    pub fn by_rankers<const N: usize>(&self, view: &View, rankers: [Option<&LearnedRanker>; N]) -> [Answers; N] {
-        let mut scored = view.map_candidates(&self.queries, |evidence, _, candidates| {
-            rankers
-                .map(|ranker| candidates.products.iter().copied().zip(evidence.logits(&candidates, ranker)).collect())
+    pub fn by_scorers<const N: usize>(&self, view: &MaskedShop, scorers: [&PairScorer; N]) -> [Answers; N] {
+        let mut scored = view.map_candidates(&self.queries, |source, _, candidates| {
+            scorers.map(|scorer| candidates.products.iter().copied().zip(scorer.logits(source, &candidates)).collect())
         });
-        std::array::from_fn(|ranker| {
-            self.answers(&view.relations, scored.iter_mut().map(|all| std::mem::take(&mut all[ranker])).collect())
+        std::array::from_fn(|scorer| {
+            self.answers(&view.relations, scored.iter_mut().map(|all| std::mem::take(&mut all[scorer])).collect())
         })
     }
 
     /// What a shop would try first.
-    pub fn baselines(&self, view: &View) -> [(&'static str, Answers); 3] {
-        let View { content, relations, .. } = view;
-        let by = |score: &(dyn Fn(u32, &mut Tally) + Sync)| {
+    pub fn baselines(&self, view: &MaskedShop) -> [(&'static str, Answers); 3] {
+        let MaskedShop { content, relations, .. } = view;
+        let by = |score: &(dyn Fn(u32, &mut SparseAccumulator) + Sync)| {
             let scored = |&query: &u32| {
-                let mut sums = Tally::new(content.facts.len());
+                let mut sums = SparseAccumulator::new(content.facts.len());
                 score(query, &mut sums);
                 sums.entries().to_vec()
             };
             self.answers(relations, self.queries.par_iter().map(scored).collect())
         };
-        let spread = |sums: &mut Tally, middle: u32, weight: f32| {
+        let spread = |sums: &mut SparseAccumulator, middle: u32, weight: f32| {
             relations.viewed(middle).iter().for_each(|&end| *sums.entry(end) += weight)
         };
-        let by_content = |query: u32, sums: &mut Tally| {
+        let by_content = |query: u32, sums: &mut SparseAccumulator| {
             content.similar[query].iter().for_each(|&(other, similarity)| *sums.entry(other) += similarity)
         };
-        let shared = |query, sums: &mut Tally| {
+        let shared = |query, sums: &mut SparseAccumulator| {
             relations
                 .viewed(query)
                 .iter()
                 .for_each(|&middle| spread(sums, middle, 1.0 / relations.viewed(middle).len() as f32));
         };
-        let borrowed = |query: u32, sums: &mut Tally| {
+        let borrowed = |query: u32, sums: &mut SparseAccumulator| {
             by_content(query, sums);
-            let nearest =
-                content.similar[query].iter().take(10).map(|&(other, similarity)| (other, similarity.powi(4)));
+            let nearest = content.similar[query]
+                .iter()
+                .take(10)
+                .map(|&(other, similarity)| (other, neighbour_weight(similarity)));
             let total: f32 = nearest.clone().map(|near| near.1).sum();
             nearest.for_each(|(other, weight)| spread(sums, other, weight / total));
         };
@@ -153,20 +148,18 @@ impl Exam {
         clearly_worse(&cases.collect_vec()).is_some()
     }
 
-    pub fn remember(&self, answers: &Answers, ids: &[ProductId]) -> PastAnswers {
+    pub fn top_answers(&self, answers: &Answers, ids: &[ProductId]) -> TopAnswers {
         let id = |product: &u32| ids[*product as usize].clone();
-        PastAnswers(
-            self.queries
-                .iter()
-                .zip(answers)
-                .map(|(query, ranked)| (id(query), ranked.iter().take(5).map(id).collect()))
-                .collect(),
-        )
+        self.queries
+            .iter()
+            .zip(answers)
+            .map(|(query, ranked)| (id(query), ranked.iter().take(5).map(id).collect()))
+            .collect()
     }
 
     /// Our NDCG@5 and the past version's on the queries that both answered, if ours is clearly lower.
-    pub fn worse_than(&self, answers: &Answers, past: &PastAnswers, ids: &[ProductId]) -> Option<(f64, f64)> {
-        let past: HashMap<_, _> = past.0.iter().map(|(query, ranked)| (query, ranked)).collect();
+    pub fn worse_than(&self, answers: &Answers, past: &TopAnswers, ids: &[ProductId]) -> Option<(f64, f64)> {
+        let past: HashMap<_, _> = past.iter().map(|(query, ranked)| (query, ranked)).collect();
         let position = |id: &ProductId| ids.binary_search(id).map_or(u32::MAX, |position| position as u32);
         let case = |(query, ours, wanted): (&u32, &Vec<u32>, &Vec<u32>)| {
             let theirs = past.get(&ids[*query as usize])?.iter().map(position).collect_vec();

@@ -5,11 +5,11 @@ use itertools::Itertools;
 use standin_core::Adjacency;
 use tch::{Device, Kind, Tensor};
 
-use super::{Behaviour, embedder::Embedder};
+use super::{Interactions, embedder::Embedder};
 use crate::{
     Preset, TrainOptions,
     fit::{Batches, Curve, Fit, Schedule},
-    gnn::{DeviceGraph, Hiding},
+    gnn::{DeviceGraph, EdgeMask},
     tensors::{dots, pair_indices, rows, unit_rows},
 };
 
@@ -31,13 +31,13 @@ const MIN_FOLDS: usize = 8;
 const NEGATIVES: i64 = 384;
 const INVERSE_TEMPERATURE: f64 = 14.0;
 /// How many of a product's known substitutes are kept out of its negatives.
-const SPARED: i64 = 32;
+const MASKED_SUBSTITUTES: i64 = 32;
 
 impl Embedder<'_> {
     /// `labels` must not be empty.
-    pub fn train(&self, behaviour: &Behaviour, labels: &Adjacency, options: &TrainOptions) -> Result<Curve> {
-        let (graph, pairs) = (self.graph(behaviour), pair_indices(&labels.pairs().collect_vec(), self.job.device));
-        match self.recipe.preset {
+    pub fn train(&self, interactions: &Interactions, labels: &Adjacency, options: &TrainOptions) -> Result<Curve> {
+        let (graph, pairs) = (self.graph(interactions), pair_indices(&labels.pairs().collect_vec(), self.job.device));
+        match self.checkpoint.preset {
             Preset::Paper => self.train_on_triplets(&graph, &pairs, options),
             Preset::Default => self.train_by_softmax(&graph, &pairs, labels, options),
         }
@@ -72,50 +72,50 @@ impl Embedder<'_> {
     ) -> Result<Curve> {
         let folds = labels.values().len().div_ceil(options.batch_size(BATCH)).max(MIN_FOLDS) as i64;
         let shuffled = pairs.index_select(1, &Tensor::randperm(pairs.size()[1], (Kind::Int64, self.job.device)));
-        let (sorted, order) = Hiding::fold_of(&shuffled.get(0), &shuffled.get(1), folds).sort_stable(true, 0, false);
+        let (sorted, order) = EdgeMask::fold_of(&shuffled.get(0), &shuffled.get(1), folds).sort_stable(true, 0, false);
         let sizes = Vec::<i64>::try_from(sorted.bincount::<Tensor>(None, folds))?;
         let batches = (0..)
             .zip(shuffled.index_select(1, &order).split_with_sizes(sizes, 1))
             .filter(|(_, batch)| batch.numel() > 0)
             .collect_vec();
-        let mut sparing =
-            Sparing::new(DeviceGraph::new(self.job.products(), &[labels], self.job.device), self.job.device);
+        let mut false_negatives =
+            FalseNegativeMask::new(DeviceGraph::new(self.job.products(), &[labels], self.job.device), self.job.device);
 
         let steps = options.steps(batches.len(), batches.len().clamp(MIN_STEPS, MAX_STEPS));
         Fit::new(WORK, &self.variables, Schedule { steps, rate: RATE, anneal: true, weight_decay: 0.01 })?.run(|step| {
             let (fold, batch) = &batches[step % batches.len()];
             let count = batch.size()[1];
             let seeds = Tensor::cat(&[batch.reshape([-1]), self.uniform_products(NEGATIVES)], 0);
-            let hiding = Hiding { fold: *fold, folds, step: step as i64 };
-            let vectors = unit_rows(&self.network.embed(&self.inputs, graph, &seeds, Some(hiding)));
+            let mask = EdgeMask { fold: *fold, folds, step: step as i64 };
+            let vectors = unit_rows(&self.network.embed(&self.inputs, graph, &seeds, Some(mask)));
             let (queries, first_negative) =
                 (vectors.narrow(0, 0, count) * INVERSE_TEMPERATURE, 2 * count - count.min(NEGATIVES));
             let negatives = |all: &Tensor| all.slice(0, first_negative, None, 1);
-            let spared = sparing.offsets(&batch.get(0), &negatives(&seeds));
-            let wrong = spared.addmm(&queries, &negatives(&vectors).tr()).logsumexp(1, false);
+            let masked = false_negatives.offsets(&batch.get(0), &negatives(&seeds));
+            let wrong = masked.addmm(&queries, &negatives(&vectors).tr()).logsumexp(1, false);
             ((wrong - dots(&queries, &vectors.narrow(0, count, count))).softplus().mean(None), count)
         })
     }
 }
 
 /// Keeps a query and its known substitutes out of its negatives.
-struct Sparing {
+struct FalseNegativeMask {
     known: DeviceGraph,
     /// For each product, one more than its place among a step's negatives. Between steps, all zero.
     columns: Tensor,
 }
 
-impl Sparing {
+impl FalseNegativeMask {
     fn new(known: DeviceGraph, device: Device) -> Self {
         Self { columns: Tensor::zeros([known.nodes()], (Kind::Int64, device)), known }
     }
 
-    /// `[queries, negatives]`: very low where a negative is spared, and else zero.
+    /// `[queries, negatives]`: very low where a negative is masked, and else zero.
     fn offsets(&mut self, queries: &Tensor, negatives: &Tensor) -> Tensor {
         let (count, device) = (rows(negatives), negatives.device());
-        let spared = Tensor::cat(&[queries.unsqueeze(1), self.known.some_neighbours(queries, SPARED)], 1);
+        let masked = Tensor::cat(&[queries.unsqueeze(1), self.known.some_neighbours(queries, MASKED_SUBSTITUTES)], 1);
         let places = Tensor::arange_start(1, count + 1, (Kind::Int64, device));
-        let columns = self.columns.scatter_(0, negatives, &places).take(&spared);
+        let columns = self.columns.scatter_(0, negatives, &places).take(&masked);
         let _ = self.columns.index_fill_(0, negatives, 0);
         Tensor::zeros([rows(queries), count + 1], (Kind::Float, device))
             .scatter_value_(1, &columns, -30.0)

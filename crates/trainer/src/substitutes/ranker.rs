@@ -3,20 +3,23 @@
 use anyhow::Result;
 use itertools::Itertools;
 use rand::prelude::*;
-use standin_core::model::LearnedRanker;
-use standin_engine::substitutes::{Candidates, FEATURES, PATHS, transform};
+use standin_cli::Stage;
+use standin_core::model::{LearnedRanker, Ranker};
+use standin_engine::{
+    features::Features,
+    substitutes::{Candidates, PairFeatures, PathCounts},
+};
 use tch::{Kind, Reduction, Tensor};
 
 use super::{
-    Behaviour,
+    Interactions,
     embedder::Embedder,
-    split::{FOLD_PAIR_SHARE, Part, Split},
-    view::View,
+    masked::MaskedShop,
+    split::{FOLD_PAIR_SHARE, HashSplit, Part},
 };
 use crate::{
     fit::{Fit, Schedule},
-    perceptron::{Perceptron, gather},
-    progress,
+    mlp::{TrainableMlp, gather},
     tensors::indices,
 };
 
@@ -35,16 +38,16 @@ const MIN_STEPS: usize = 200;
 
 /// One query with its hidden substitutes and a sample of its other candidates.
 #[derive(Default)]
-struct Examples {
-    features: Vec<f32>,
+struct QueryExamples {
+    features: Vec<PairFeatures>,
     labels: Vec<f32>,
-    /// What sampling and hiding did to each pair's log odds. Training adds it, so the ranker learns the true odds.
+    /// What sampling and masking did to each pair's log odds. Training adds it, so the ranker learns the true odds.
     offsets: Vec<f32>,
     weight: f32,
 }
 
 /// `None` if there is too little to learn from.
-pub fn train(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) -> Result<Option<LearnedRanker>> {
+pub fn train(embedder: &Embedder, known: &Interactions, split: &HashSplit, seed: u64) -> Result<Option<LearnedRanker>> {
     let mut queries = examples(embedder, known, split, seed);
     if queries.iter().flat_map(|query| &query.labels).sum::<f32>() < MIN_POSITIVES as f32 {
         return Ok(None);
@@ -52,31 +55,35 @@ pub fn train(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) -
     let random = &mut StdRng::seed_from_u64(seed);
     queries.shuffle(random);
     let path_scales = path_scales(&queries);
-    queries.iter_mut().for_each(|query| transform(&mut query.features, &path_scales));
+    queries.iter_mut().for_each(|query| path_scales.take_logarithms(&mut query.features));
 
     let device = embedder.job.device;
-    let features = queries.iter_mut().map(|query| std::mem::take(&mut query.features)).collect();
-    let perceptron = Perceptron::new(gather(features, FEATURES, device));
+    let features =
+        queries.iter_mut().map(|query| bytemuck::cast_slice(&std::mem::take(&mut query.features)).to_vec()).collect();
+    let mlp = TrainableMlp::new(gather(features, PairFeatures::WIDTH, device));
     let mut start = 0;
     let mut batches = queries
         .chunks(QUERIES_PER_BATCH)
-        .map(|queries| Batch::new(queries, &perceptron.examples, &mut start))
+        .map(|queries| QueryBatch::new(queries, &mlp.examples, &mut start))
         .collect_vec();
     let schedule =
         Schedule { steps: (EPOCHS * batches.len()).max(MIN_STEPS), rate: 0.003, anneal: true, weight_decay: 0.05 };
-    Fit::new("Training the ranker", &perceptron.variables, schedule)?.run(|step| {
+    Fit::new("Training the ranker", &mlp.variables, schedule)?.run(|step| {
         let position = step % batches.len();
         if position == 0 {
             batches.shuffle(random);
         }
-        (batches[position].loss(&perceptron), batches[position].labels.numel() as i64)
+        (batches[position].loss(&mlp), batches[position].labels.numel() as i64)
     })?;
-    Ok(Some(LearnedRanker { path_scales, mlp: perceptron.export() }))
+    Ok(Some(LearnedRanker {
+        path_scales: PathCounts::names("").into_iter().zip(path_scales.values().iter().copied()).collect(),
+        ranker: Ranker { features: PairFeatures::names(""), mlp: mlp.export() },
+    }))
 }
 
-fn examples(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) -> Vec<Examples> {
+fn examples(embedder: &Embedder, known: &Interactions, split: &HashSplit, seed: u64) -> Vec<QueryExamples> {
     let wanted = MAX_QUERIES.min(MAX_SCANNED / known.products);
-    let bar = progress::bar("Collecting the ranker's examples", MAX_FOLDS as usize);
+    let stage = Stage::of_length("Collecting the ranker's examples", MAX_FOLDS as usize);
     let mut all = Vec::new();
     for fold in 0..MAX_FOLDS {
         let part = Part::Fold(fold);
@@ -89,15 +96,15 @@ fn examples(embedder: &Embedder, known: &Behaviour, split: &Split, seed: u64) ->
         queries.truncate(wanted - all.len());
 
         let visible = known.without(split, part);
-        let view = View::new(embedder.job.content(), &visible, embedder.embed(&visible));
+        let view = MaskedShop::new(embedder.job.content(), &visible, embedder.embed(&visible));
         all.extend(view.map_candidates(&queries, |_, query, candidates| {
             let hidden_share = |other| {
                 if split.hides_either(part, query, other) { 1.0 } else { FOLD_PAIR_SHARE }
             };
             let weight = if has_hidden(query) { 1.0 } else { 1.0 / EMPTY_QUERY_SHARE };
-            Examples { weight, ..sample(&candidates, &known.labels[query], hidden_share, &mut random(query)) }
+            QueryExamples { weight, ..sample(&candidates, &known.labels[query], hidden_share, &mut random(query)) }
         }));
-        bar.inc(1);
+        stage.advance(1);
         if all.len() >= wanted * 9 / 10 {
             break;
         }
@@ -112,12 +119,13 @@ fn sample(
     substitutes: &[u32],
     hidden_share: impl Fn(u32) -> f32,
     random: &mut SmallRng,
-) -> Examples {
-    let mut examples = Examples::default();
-    for ((&product, row), rank) in candidates.products[..candidates.unlinked].iter().zip(&candidates.rows).zip(1..) {
+) -> QueryExamples {
+    let mut examples = QueryExamples::default();
+    for ((&product, row), rank) in candidates.products[..candidates.unlinked].iter().zip(&candidates.features).zip(1..)
+    {
         let (is_positive, chance) = (substitutes.binary_search(&product).is_ok(), (10.0 / rank as f32).clamp(0.1, 1.0));
         if is_positive || random.random::<f32>() < chance {
-            examples.features.extend(row);
+            examples.features.push(*row);
             examples.labels.push(is_positive.into());
             examples.offsets.push((hidden_share(product) / chance).ln());
         }
@@ -127,18 +135,23 @@ fn sample(
 }
 
 /// Path counts differ by orders of magnitude between shops, so each is measured against its usual value.
-fn path_scales(queries: &[Examples]) -> Vec<f32> {
-    let mut sums = [(0.0, 0.0); PATHS];
-    for row in queries.iter().take(5000).flat_map(|query| query.features.chunks(FEATURES)) {
-        sums.iter_mut().zip(row).for_each(|((count, sum), &paths)| {
-            (*count, *sum) = (*count + f64::from(paths > 0.0), *sum + f64::from(paths))
-        });
+fn path_scales(queries: &[QueryExamples]) -> PathCounts {
+    let (mut positives, mut sums) = ([0.0; PathCounts::WIDTH], [0.0; PathCounts::WIDTH]);
+    for row in queries.iter().take(5000).flat_map(|query| &query.features) {
+        for (path, &count) in row.absolute.paths.values().iter().enumerate() {
+            positives[path] += f64::from(count > 0.0);
+            sums[path] += f64::from(count);
+        }
     }
-    sums.map(|(count, sum)| if sum > 0.0 { (5.0 * count / sum) as f32 } else { 0.0 }).into()
+    let mut scales = PathCounts::default();
+    for (path, scale) in scales.values_mut().iter_mut().enumerate().filter(|&(path, _)| sums[path] > 0.0) {
+        *scale = (5.0 * positives[path] / sums[path]) as f32;
+    }
+    scales
 }
 
 /// The examples of a few queries, end to end.
-struct Batch {
+struct QueryBatch {
     features: Tensor,
     labels: Tensor,
     offsets: Tensor,
@@ -149,10 +162,10 @@ struct Batch {
     query_count: i64,
 }
 
-impl Batch {
-    fn new(queries: &[Examples], all_features: &Tensor, start: &mut i64) -> Self {
+impl QueryBatch {
+    fn new(queries: &[QueryExamples], all_features: &Tensor, start: &mut i64) -> Self {
         let device = all_features.device();
-        let column = |value: &dyn Fn(&Examples, usize) -> f32| {
+        let column = |value: &dyn Fn(&QueryExamples, usize) -> f32| {
             let values = queries.iter().flat_map(|query| (0..query.labels.len()).map(move |at| value(query, at)));
             Tensor::from_slice(&values.collect_vec()).to(device)
         };
@@ -175,8 +188,8 @@ impl Batch {
     }
 
     /// A softmax over each query's candidates orders them best. The logistic term makes scores comparable between queries.
-    fn loss(&self, perceptron: &Perceptron) -> Tensor {
-        let logits = perceptron.logits(&self.features) + &self.offsets;
+    fn loss(&self, mlp: &TrainableMlp) -> Tensor {
+        let logits = mlp.logits(&self.features) + &self.offsets;
         let totals = Tensor::zeros([self.query_count], (Kind::Float, logits.device())).index_add(
             0,
             &self.queries,

@@ -51,9 +51,9 @@ fn mix(value: u64) -> u64 {
     value ^ value >> 31
 }
 
-pub struct Split(Vec<u64>);
+pub struct HashSplit(Vec<u64>);
 
-impl Split {
+impl HashSplit {
     pub fn new(products: &[Product]) -> Self {
         Self(products.iter().map(|product| short_digest(&[product.id.as_bytes()])).collect())
     }

@@ -4,15 +4,16 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
+use standin_cli::Stage;
 use standin_core::{
-    Digest, Scope, Snapshot,
+    Digest, Snapshot, SnapshotScope,
     model::{Model, Stored, Task, Trained},
 };
 use standin_sample::{SampleOptions, SampleShop};
 use standin_store::{DatabaseOptions, Encoding, Publication, Store};
 use standin_trainer::{
     encoders::{Encoded, EncoderChoice},
-    substitutes::Predecessor,
+    substitutes::PreviousModel,
 };
 use tch::Device;
 use tokio::runtime::Runtime;
@@ -36,12 +37,12 @@ pub struct SourceOptions {
     database: DatabaseOptions,
 }
 
-pub struct Source {
+pub struct DataSource {
     options: SourceOptions,
     database: Option<(Runtime, Store)>,
 }
 
-impl Source {
+impl DataSource {
     pub fn open(options: SourceOptions) -> Result<Self> {
         let mut database = None;
         if options.snapshot.is_none() && options.synthetic.is_none() {
@@ -62,6 +63,7 @@ impl Source {
 
     /// Without a task, it holds all that either needs.
     pub fn snapshot(&self, task: Option<Task>, seed: u64) -> Result<Snapshot> {
+        let _stage = Stage::start("Reading the shop");
         let only_purchases = task == Some(Task::Links);
         let SourceOptions { history_days, snapshot, synthetic, shoppers, .. } = &self.options;
         if let Some(file) = snapshot {
@@ -73,7 +75,7 @@ impl Source {
             return Ok(shop.into_snapshot(only_purchases));
         }
         let (runtime, store) = self.database()?;
-        Ok(runtime.block_on(store.snapshot(Scope { history_days: *history_days, only_purchases }))?)
+        Ok(runtime.block_on(store.snapshot(SnapshotScope { history_days: *history_days, only_purchases }))?)
     }
 
     pub fn encode(&self, snapshot: &Snapshot, choice: &EncoderChoice, device: Device) -> Result<Encoded> {
@@ -89,11 +91,11 @@ impl Source {
         Encoded::of(&snapshot.products, choice, &lookup, device)
     }
 
-    pub fn active_substitutes(&self) -> Result<Option<Predecessor>> {
+    pub fn active_substitutes(&self) -> Result<Option<PreviousModel>> {
         let (runtime, store) = self.database()?;
         let Some(version) = runtime.block_on(store.active_version(Task::Substitutes))? else { return Ok(None) };
         let Model::Substitutes(model) = runtime.block_on(store.model(version))? else { return Ok(None) };
-        Predecessor::of(*model).map(Some)
+        Ok(Some(PreviousModel::of(*model)))
     }
 
     pub fn publish(&self, trained: &Trained, force: bool, encodings: &[Encoding]) -> Result<Publication> {

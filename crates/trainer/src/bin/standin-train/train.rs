@@ -1,14 +1,34 @@
 //! `standin train`: read, train, and publish.
 
-use std::{fs, process::ExitCode};
+use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use standin_core::model::{EXIT_NOT_ACTIVATED, Stored, Task, Trained};
+use standin_cli::{EXIT_NOT_ACTIVATED, Stage, note, one_of};
+use standin_core::model::{Stored, Task, Trained};
 use standin_store::{Activation, Encoding};
-use standin_trainer::{Job, Outcome, links, substitutes};
+use standin_trainer::{Job, TrainingOutcome, links, substitutes};
 
-use crate::{Common, TrainCommand, print, source::Source};
+use crate::{
+    command::{Common, print},
+    source::DataSource,
+};
+
+#[derive(clap::Args)]
+pub struct TrainCommand {
+    /// The model to train [default: both]
+    #[arg(value_parser = one_of::<Task>())]
+    task: Option<Task>,
+    /// Embed new and changed products with the active substitute model's weights, without training
+    #[arg(long)]
+    refresh: bool,
+    /// Activate a model even if it fails its checks
+    #[arg(long)]
+    force: bool,
+    /// Write the models to this file, for `standin models publish`, and not to the database
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
 
 pub fn train(command: TrainCommand, Common { json, mut options, source }: Common) -> Result<ExitCode> {
     ensure!(
@@ -20,7 +40,7 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
     } else {
         command.task.map_or(Task::ALL.into(), |task| vec![task])
     };
-    let (device, source) = (options.device.open()?, Source::open(source)?);
+    let (device, source) = (options.device.open()?, DataSource::open(source)?);
     ensure!(
         source.is_database() || command.output.is_some(),
         "without the database, the models need a file to go to: add --output FILE"
@@ -44,6 +64,7 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
     let mut models = Vec::new();
     // Nothing is stored until every task has trained, so that a failure leaves the database as it was.
     for task in tasks {
+        let _span = tracing::info_span!("train", %task).entered();
         let outcome = match (task, active.take()) {
             (Task::Links, _) => links::train(&job, &options)?,
             (Task::Substitutes, Some(active)) if command.refresh => substitutes::refresh(&job, &options, active)?,
@@ -51,13 +72,13 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
         };
         let text;
         (text, result[task.to_string()]) = match outcome {
-            Outcome::Skipped(why) => (format!("{task}: skipped, because {why}."), json!({"skipped": why})),
-            Outcome::Trained(trained, report) => {
+            TrainingOutcome::Skipped(why) => (format!("{task}: skipped, because {why}."), json!({"skipped": why})),
+            TrainingOutcome::Trained(trained, report) => {
                 models.push(*trained);
                 (report.to_string(), json!(report))
             }
         };
-        if json { eprintln!("{text}") } else { print(text) }
+        if json { note(text) } else { print(text) }
     }
     drop(job);
     let first = models.first().context("nothing was trained")?.model.task();
@@ -65,7 +86,7 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
 
     let (lines, is_refused) = store(models, &command, &source, new_encodings, &mut result)?;
     if json {
-        eprintln!("{lines}");
+        note(&lines);
     }
     print(if json { result.to_string() } else { lines });
     Ok(if is_refused { EXIT_NOT_ACTIVATED.into() } else { ExitCode::SUCCESS })
@@ -75,10 +96,11 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
 fn store(
     models: Vec<Trained>,
     command: &TrainCommand,
-    source: &Source,
+    source: &DataSource,
     mut encodings: Vec<Encoding>,
     result: &mut Value,
 ) -> Result<(String, bool)> {
+    let _stage = Stage::start("Storing the models");
     if let Some(file) = &command.output {
         fs::write(file, models.to_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
         return Ok((format!("Wrote the models. `standin models publish {}` makes them live.", file.display()), false));

@@ -3,25 +3,25 @@
 use anyhow::Result;
 use itertools::Itertools;
 use standin_core::{History, Matrix, model::Mlp};
-use standin_engine::math::{keep_best, run_mlp};
+use standin_engine::math::keep_best;
 use tch::{
     Kind, Tensor,
     nn::{Init, VarStore},
 };
 
-use super::{Study, pair_products};
+use super::{PaperDataset, pair_products};
 use crate::{
     TrainOptions,
-    links::{Fitted, evaluate::Method},
-    perceptron::Perceptron,
+    links::{evaluate::Method, fitted::FittedLinks},
+    mlp::TrainableMlp,
     tensors::{pair_indices, to_matrix},
 };
 
 const FACTORS: i64 = 32;
 
-impl Study<'_> {
+impl PaperDataset<'_> {
     /// It has no graph to be given later, so it learns from every purchase before the validation order.
-    pub fn factorisation(&self, options: &TrainOptions) -> Result<Fitted> {
+    pub fn factorisation(&self, options: &TrainOptions) -> Result<FittedLinks> {
         let (edges, device) = (&self.graphs[1].edges, self.job.device);
         let variables = VarStore::new(device);
         let factors =
@@ -51,12 +51,12 @@ impl Study<'_> {
             let parts = vectors.index_select(0, nodes).chunk(3, 0);
             Tensor::cat(&[Tensor::cat(&[&parts[0], &parts[1]], 1), Tensor::cat(&[&parts[0], &parts[2]], 1)], 0)
         };
-        let perceptron = Perceptron::new(side_by_side(&self.with_negatives(&self.labels[1])));
-        self.fit(&perceptron.variables, 0.003, &self.labels[0], options, |_, nodes| {
-            let logits = perceptron.logits(&perceptron.standardised(&side_by_side(nodes))).view([2, -1]);
+        let mlp = TrainableMlp::new(side_by_side(&self.with_negatives(&self.labels[1])));
+        self.fit(&mlp.variables, 0.003, &self.labels[0], options, |_, nodes| {
+            let logits = mlp.logits(&mlp.standardised(&side_by_side(nodes))).view([2, -1]);
             [logits.get(0), logits.get(1)]
         })?;
-        Ok(Concatenated { vectors: to_matrix(vectors), mlp: perceptron.export(), products: self.job.products() as u32 })
+        Ok(Concatenated { vectors: to_matrix(vectors), mlp: mlp.export(), products: self.job.products() as u32 })
     }
 }
 
@@ -67,12 +67,12 @@ struct Concatenated {
 }
 
 impl Method for Concatenated {
-    fn judge(&self, shopper: u32, _: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
+    fn predict(&self, shopper: u32, _: &History, asked: &[u32]) -> (Vec<f32>, Vec<(u32, f32)>) {
         let first_product = self.vectors.len() as u32 - self.products;
         let scores = |products: &[u32]| {
             let pairs =
                 products.iter().flat_map(|&product| [&self.vectors[shopper], &self.vectors[first_product + product]]);
-            run_mlp(&self.mlp, &pairs.collect_vec().concat())
+            standin_engine::mlp::run(&self.mlp, &pairs.collect_vec().concat())
         };
         let mut likely = (0..).zip((0..self.products).collect_vec().chunks(512).flat_map(scores)).collect();
         keep_best(&mut likely, 300);

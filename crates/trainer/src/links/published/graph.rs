@@ -7,7 +7,7 @@ use tch::Tensor;
 use crate::{
     Job,
     gnn::DeviceGraph,
-    links::{log::Log, tables::Shelves},
+    links::{catalog::CatalogFeatures, order_log::OrderLog},
     tensors::from_matrix,
 };
 
@@ -21,7 +21,7 @@ pub struct ShopGraph {
 }
 
 impl ShopGraph {
-    pub fn new(job: &Job, shelves: &Shelves, log: &Log) -> Self {
+    pub fn new(job: &Job, catalog: &CatalogFeatures, log: &OrderLog) -> Self {
         let (shoppers, products) = (log.histories.len(), job.products());
         // An edge weighs the share of the shopper's orders that had the product.
         let of_shopper = |history: &History| {
@@ -40,10 +40,10 @@ impl ShopGraph {
 
         let summaries = Matrix::new(
             SHOPPER_FEATURES,
-            log.histories.iter().flat_map(|history| describe(history, shelves)).collect(),
+            log.histories.iter().flat_map(|history| describe(history, catalog)).collect(),
         );
         let degrees = edges.iter().skip(shoppers).map(|buyers| (buyers.len() as f32).ln_1p()).collect_vec();
-        let titles = from_matrix(&shelves.titles, shelves.rows, job.device).narrow(0, 0, products as i64);
+        let titles = from_matrix(&catalog.titles, catalog.rows, job.device).narrow(0, 0, products as i64);
         let of_products = Tensor::cat(&[titles, Tensor::from_slice(&degrees).to(job.device).view([-1, 1])], 1);
         let features = Tensor::block_diag(&[from_matrix(&summaries, shoppers, job.device) / 8.0, of_products]);
         Self { on_device: DeviceGraph::new(edges.len(), &[&edges], job.device).with_weights(&weights), edges, features }
@@ -51,7 +51,7 @@ impl ShopGraph {
 }
 
 /// Frequency, recency and money, as logarithms. What the log lacks, such as dates or prices, is zero.
-fn describe(history: &History, shelves: &Shelves) -> [f32; SHOPPER_FEATURES] {
+fn describe(history: &History, catalog: &CatalogFeatures) -> [f32; SHOPPER_FEATURES] {
     let summary = |values: Vec<f32>| {
         let mean = values.iter().sum::<f32>() / values.len().max(1) as f32;
         let spread =
@@ -59,7 +59,7 @@ fn describe(history: &History, shelves: &Shelves) -> [f32; SHOPPER_FEATURES] {
         let (least, most) = values.iter().copied().minmax().into_option().unwrap_or_default();
         [mean, spread, least, most, values.last().copied().unwrap_or(0.0), values.iter().sum()]
     };
-    let price = |product: &u32| shelves.facts[*product as usize].log_price.map_or(0.0, f32::exp);
+    let price = |product: &u32| catalog.facts[*product as usize].log_price.map_or(0.0, f32::exp);
     let sizes = summary(history.orders.iter().map(|order| order.len() as f32).collect());
     let spending = summary(history.orders.iter().map(|order| order.iter().map(price).sum()).collect());
     let gaps = summary(
@@ -72,7 +72,7 @@ fn describe(history: &History, shelves: &Shelves) -> [f32; SHOPPER_FEATURES] {
             .collect(),
     );
     let products = history.products();
-    let categories = products.iter().filter_map(|&product| shelves.facts[product as usize].category).unique().count();
+    let categories = products.iter().filter_map(|&product| catalog.facts[product as usize].category).unique().count();
     let lines_per_product = history.orders.values().len() as f32 / products.len().max(1) as f32;
     let counts = [history.len() as f32, products.len() as f32, categories as f32, lines_per_product];
     let all = [&sizes[..], &spending, &gaps, &counts].concat();

@@ -17,9 +17,9 @@ use tch::{
 };
 
 use super::{
-    Fitted,
-    log::{Cut, Log},
-    tables::Shelves,
+    catalog::CatalogFeatures,
+    fitted::FittedLinks,
+    order_log::{OrderLog, TemporalSplit},
 };
 use crate::{
     Job, TrainOptions,
@@ -29,14 +29,14 @@ use crate::{
 };
 
 pub const ARCHITECTURE: Architecture =
-    Architecture { depth: 2, hidden: 256, output: 256, fanout: 10, ..super::tastes::ARCHITECTURE };
+    Architecture { depth: 2, hidden: 256, output: 256, fanout: 10, ..super::graphsage::ARCHITECTURE };
 const BATCH: usize = 1024;
 const MAX_EPOCHS: usize = 30;
 const MAX_VALIDATION_PAIRS: i64 = 4096;
 /// Training stops once this many checks in a row have not lowered the validation loss.
 const PATIENCE: usize = 3;
 
-pub struct Study<'a> {
+pub struct PaperDataset<'a> {
     job: &'a Job,
     /// Before the training order, before the validation order, and with all orders.
     graphs: [ShopGraph; 3],
@@ -47,23 +47,23 @@ pub struct Study<'a> {
     walks: std::cell::OnceCell<Tensor>,
 }
 
-impl<'a> Study<'a> {
+impl<'a> PaperDataset<'a> {
     /// `None` unless some shopper with three orders tried something new in each of the last two.
-    pub fn new(job: &'a Job, shelves: &Shelves, log: &Log) -> Option<Self> {
-        let cuts = [2, 1].map(|orders| log.without_last_orders(orders));
-        let pairs = cuts.each_ref().map(Cut::first_purchases);
+    pub fn new(job: &'a Job, catalog: &CatalogFeatures, log: &OrderLog) -> Option<Self> {
+        let splits = [2, 1].map(|orders| log.without_last_orders(orders));
+        let pairs = splits.each_ref().map(TemporalSplit::first_purchases);
         if pairs.iter().any(Vec::is_empty) {
             return None;
         }
         let shoppers = log.histories.len() as u32;
-        let base_rate = (pairs[1].len() as f32 / cuts[1].next_orders.len() as f32 / job.products() as f32).ln();
+        let base_rate = (pairs[1].len() as f32 / splits[1].next_orders.len() as f32 / job.products() as f32).ln();
         let labels = pairs.map(|pairs| {
             pair_indices(
                 &pairs.iter().map(|&(shopper, product)| (shopper, shoppers + product)).collect_vec(),
                 job.device,
             )
         });
-        let graphs = [&cuts[0].before, &cuts[1].before, log].map(|log| ShopGraph::new(job, shelves, log));
+        let graphs = [&splits[0].before, &splits[1].before, log].map(|log| ShopGraph::new(job, catalog, log));
         Some(Self { job, graphs, labels, base_rate, walks: Default::default() })
     }
 
@@ -89,7 +89,7 @@ impl<'a> Study<'a> {
 
     /// Trains with binary cross-entropy, and leaves the weights at their best validation loss.
     ///
-    /// `logits` gets the position of the graph to use and the nodes of [`Study::with_negatives`].
+    /// `logits` gets the position of the graph to use and the nodes of [`PaperDataset::with_negatives`].
     fn fit(
         &self,
         variables: &VarStore,
@@ -135,7 +135,7 @@ impl<'a> Study<'a> {
     }
 
     /// GraphSAGE, or GATv2 if the options give heads.
-    pub fn graph_network(&self, options: &TrainOptions) -> Result<Fitted> {
+    pub fn graph_network(&self, options: &TrainOptions) -> Result<FittedLinks> {
         let walks = if options.network.no_node2vec { None } else { Some(self.node2vec(options)?) };
         let variables = VarStore::new(self.job.device);
         let features = self
@@ -160,7 +160,7 @@ impl<'a> Study<'a> {
         Ok(self.as_fitted(&vectors, curve))
     }
 
-    fn as_fitted(&self, vectors: &Tensor, curve: Curve) -> Fitted {
+    fn as_fitted(&self, vectors: &Tensor, curve: Curve) -> FittedLinks {
         let shoppers = rows(vectors) - self.job.products() as i64;
         let of_shoppers = vectors.narrow(0, 0, shoppers);
         let average_shopper = to_values(&of_shoppers.mean_dim(0, false, None));
@@ -170,16 +170,16 @@ impl<'a> Study<'a> {
             .zip(has_bought)
             .map(|(vector, has_bought)| has_bought.then(|| vector.to_vec()))
             .collect();
-        let scorer = LinkScorer::Product {
+        let scorer = LinkScorer::DotProduct {
             vectors: to_matrix(&vectors.slice(0, shoppers, None, 1)),
             average_shopper,
             intercept: self.base_rate,
         };
-        Fitted { scorer, shopper_vectors, curve }
+        FittedLinks { scorer, shopper_vectors, curve }
     }
 }
 
-/// From the vectors of [`Study::with_negatives`] to the logits of the true and the random pairs.
+/// From the vectors of [`PaperDataset::with_negatives`] to the logits of the true and the random pairs.
 fn pair_products(vectors: &Tensor) -> [Tensor; 2] {
     let parts = vectors.chunk(3, 0);
     [dots(&parts[0], &parts[1]), dots(&parts[0], &parts[2])]

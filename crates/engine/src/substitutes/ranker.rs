@@ -1,0 +1,156 @@
+//! A stored substitute model, ready to rank.
+
+use serde::Serialize;
+use standin_core::model::{PairRanker, SubstituteModel};
+use utoipa::ToSchema;
+
+use super::{
+    Candidates, FeatureSource, NEAREST_EMBEDDINGS, PairScorer, ProductProfiles, candidates::Link,
+    scorer::BOUGHT_TOGETHER,
+};
+use crate::{
+    ModelRow,
+    content::{Description, WordIndex},
+    features::FeatureError,
+    index,
+    math::{dot, keep_best, sigmoid},
+};
+
+/// From this score on, a substitute is likelier good than not.
+pub const CONFIDENT_FROM: f32 = 0.5;
+/// Declared substitutes score above this, and all others below.
+const DECLARED_FROM: f32 = 0.9;
+/// What shoppers' rejection does to a pair's logit.
+const REJECTED: f32 = -5.0;
+/// How long a list is without a ranker.
+const EMBEDDING_LIST_LENGTH: usize = 200;
+
+/// What an answer mostly rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Pinned,
+    Variant,
+    KnownSubstitute,
+    ViewedTogether,
+    SimilarViews,
+    SimilarBaskets,
+    SimilarContent,
+    SimilarEmbedding,
+    Fallback,
+}
+
+/// An entry of a list. `P` is a model's row or a catalog's slot.
+#[derive(Clone, Copy, Debug)]
+pub struct Ranked<P> {
+    pub product: P,
+    pub score: f32,
+    pub reason: Reason,
+}
+
+/// A model, with what is derived from it when it is loaded.
+pub struct SubstituteRanker {
+    model: SubstituteModel,
+    words: WordIndex,
+    profiles: ProductProfiles,
+    scorer: PairScorer,
+}
+
+impl SubstituteRanker {
+    pub fn new(model: SubstituteModel) -> Result<Self, FeatureError> {
+        let scorer = PairScorer::new(model.learned_ranker())?;
+        let words = WordIndex::new(&model.content, 0..model.products.len() as u32);
+        let profiles = match &model.ranker {
+            Some(ranker) => ProductProfiles::new(&model.content, &ranker.relations),
+            None => ProductProfiles::default(),
+        };
+        Ok(Self { model, words, profiles, scorer })
+    }
+
+    pub fn model(&self) -> &SubstituteModel {
+        &self.model
+    }
+
+    /// In no particular order.
+    pub fn ranked(&self, query: ModelRow) -> Vec<Ranked<ModelRow>> {
+        let SubstituteModel { index, content, ranker, .. } = &self.model;
+        let Some(ranker) = ranker else {
+            let entry = |(product, cosine): (ModelRow, f32)| Ranked {
+                product,
+                score: cosine.clamp(0.0, 1.0),
+                reason: Reason::SimilarEmbedding,
+            };
+            return self.nearest(query, EMBEDDING_LIST_LENGTH).map(entry).collect();
+        };
+        let source = FeatureSource {
+            content,
+            relations: &ranker.relations,
+            profiles: &self.profiles,
+            embeddings: &index.vectors,
+        };
+        let candidates = Candidates::new(&source, query.0, &index::nearest(index, query.0, NEAREST_EMBEDDINGS));
+        let logits = self.scorer.logits(&source, &candidates);
+        logits
+            .into_iter()
+            .enumerate()
+            .map(|(position, logit)| self.entry(ranker, &candidates, position, logit))
+            .collect()
+    }
+
+    fn entry(&self, ranker: &PairRanker, candidates: &Candidates, position: usize, logit: f32) -> Ranked<ModelRow> {
+        let (query, product) = (candidates.query, candidates.products[position]);
+        let mut penalty = 0.0;
+        if ranker.rejected.contains(query, product) {
+            penalty += REJECTED;
+        }
+        if ranker.viewed_complements.contains(query, product) {
+            penalty += BOUGHT_TOGETHER;
+        }
+        let probability = sigmoid(logit + penalty);
+        let (score, reason) = if ranker.declared.contains(query, product) {
+            (DECLARED_FROM + (1.0 - DECLARED_FROM) * probability, Reason::KnownSubstitute)
+        } else {
+            (DECLARED_FROM * probability, self.reason(candidates, position))
+        };
+        Ranked { product: ModelRow(product), score, reason }
+    }
+
+    /// The features in which a candidate comes nearest to the query's best. The formula leans on content, and a
+    /// learned ranker on behaviour.
+    fn reason(&self, candidates: &Candidates, position: usize) -> Reason {
+        if matches!(candidates.links[position], Some(Link::Known | Link::Viewed)) {
+            return Reason::ViewedTogether;
+        }
+        let relative = &candidates.features[position].relative;
+        let views = relative.paths.then_known.is_viewed.max(relative.paths.then_viewed.is_viewed);
+        let strengths = [
+            (Reason::SimilarEmbedding, 0.01),
+            (Reason::SimilarBaskets, relative.paths.then_bought.bought * 0.8),
+            (Reason::SimilarContent, relative.similarity.content * if self.scorer.is_learned() { 0.5 } else { 1.0 }),
+            (Reason::SimilarViews, views * 1.5),
+        ];
+        strengths.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Reason::Fallback, |(reason, _)| reason)
+    }
+
+    /// About the `count` nearest by embedding, nearest first, with their cosines.
+    pub fn nearest(&self, query: ModelRow, count: usize) -> impl Iterator<Item = (ModelRow, f32)> {
+        index::nearest(&self.model.index, query.0, count).into_iter().map(|(row, cosine)| (ModelRow(row), cosine))
+    }
+
+    pub fn cosine(&self, a: ModelRow, b: ModelRow) -> f32 {
+        let vectors = &self.model.index.vectors;
+        dot(&vectors[a.0], &vectors[b.0])
+    }
+
+    pub fn description(&self, product: ModelRow) -> Description<'_> {
+        Description::stored(&self.model.content, product.0)
+    }
+
+    /// The model's products that are most like a description, best first, with their similarity.
+    pub fn described_like(&self, description: &Description, count: usize) -> Vec<(ModelRow, f32)> {
+        let found = self.words.search(&self.model.content, description, 0, 2 * count).into_iter();
+        let mut scored = found.map(|row| (row, description.similarity(&self.description(ModelRow(row))))).collect();
+        keep_best(&mut scored, count);
+        scored.into_iter().map(|(row, similarity)| (ModelRow(row), similarity)).collect()
+    }
+}
