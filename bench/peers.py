@@ -23,6 +23,6 @@ def library(*arguments: object, threads: int) -> float:
     return float(python(Path(__file__).with_name("library_peers.py"), *arguments, env=thread_limit(threads)).output)
 
 
-def held_out_figures(bench: Workbench, database: Database, task: str, data: Path) -> dict[str, float]:
+def held_out_figures(bench: Workbench, database: Database, task: str, measure: str, data: Path) -> dict[str, float]:
     with database.serve(task) as service:
-        return python(bench.options.shared / "score.py", task, data, service.url).json()
+        return python(bench.options.shared / "score.py", measure, data, service.url).json()

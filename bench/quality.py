@@ -20,6 +20,8 @@ class Case:
     flags: tuple[str, ...] = ()
     # If given, the model sees only the catalog and the edges of these types.
     edge_types: tuple[str, ...] | None = None
+    # What score.py is asked for, if that is not the task.
+    measure: str | None = None
 
 
 CASES = {
@@ -31,6 +33,7 @@ CASES = {
     "online-retail": Case("online-retail", "links"),
     "online-retail-paper": Case("online-retail", "links", PAPER),
     "tafeng": Case("tafeng", "links"),
+    **{f"{data}-needs": Case(data, "substitutes", measure="needs") for data in ("instacart", "mercadona", "coles")},
 }
 
 
@@ -50,7 +53,7 @@ def figures(bench: Workbench, name: str, case: Case) -> dict[str, float]:
     database = bench.imported(f"quality-{name}", *inputs(bench, name, case))
     with bench.kept_titles(database, case.data):
         bench.train(database, case.task, *case.flags)
-    return peers.held_out_figures(bench, database, case.task, bench.data(case.data))
+    return peers.held_out_figures(bench, database, case.task, case.measure or case.task, bench.data(case.data))
 
 
 def main() -> int:

@@ -48,7 +48,7 @@ def substitute_training(bench: Workbench) -> Comparison:
 def link_training(bench: Workbench) -> Comparison:
     data, database = bench.data("online-retail"), with_cached_titles(bench, "online-retail")
     seconds = bench.train(database, "links", "--force").seconds
-    auc = peers.held_out_figures(bench, database, "links", data)["new_auc"]
+    auc = peers.held_out_figures(bench, database, "links", "links", data)["new_auc"]
     peer = peers.script(bench, "link_sage_pyg.py", data)
     peer_auc = peers.figure(peer, "new_auc")
     notes = [f"Link training on online-retail reaches a new_auc of {auc:.4f}, and the peer {peer_auc:.4f}."]

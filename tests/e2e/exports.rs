@@ -108,6 +108,44 @@ c,,configurable,Root/Hats,Cap,2,"Catalog, Search",5,1,"sku=c-s,size=S"
 }
 
 #[test]
+fn options_and_feed_columns_become_attributes() {
+    let site = Site::new();
+    let files = [
+        (
+            "shopify.csv",
+            "Handle,Title,Option1 Name,Option1 Value,Variant SKU,Google Shopping / Gender\nboot,Boot,Size,\"8,5\",a1,female\nboot,,,9,a2,\ncap,Cap,Title,Default Title,a3,\n",
+        ),
+        (
+            "woo.csv",
+            "Type,SKU,Name,Regular price,Parent,Attribute 1 name,Attribute 1 value(s),Attribute 2 name,Attribute 2 value(s)\nvariable,b,Tee,,,Size,\"S, M\",Gender,Men\nvariation,b1,Tee,5,b,Size,S,,\nvariation,b2,Tee,5,b,Size,,,\n",
+        ),
+        (
+            "magento.csv",
+            "sku,store_view_code,product_type,name,additional_attributes,configurable_variations\nc1,,simple,Tee,gender=Women|Men,\nc,,configurable,Tee,,\"sku=c1,size=XS\"\n",
+        ),
+        ("feed.tsv", "id\ttitle\tsize\tgender\tage_group\nd1\tParka\tXL\tmale\tkids\n"),
+        ("lines.jsonl", r#"{"product_id": "e1", "title": "Cell", "attributes": {"battery": "AA"}}"#),
+    ];
+    for (name, content) in files {
+        site.import(name, content);
+    }
+    let service = site.serve();
+    let shown = service.get("/products").ok()["products"].as_array().unwrap().clone();
+    let needs = shown.iter().map(|product| format!("{} {}", product["product_id"], product["needs"]).replace('"', ""));
+    let expected = [
+        "a1 [gender=women,size=8.5]",
+        "a2 [gender=women,size=9]",
+        "a3 []",
+        "b1 [gender=men,size=s]",
+        "b2 [gender=men,size=m,size=s]",
+        "c1 [gender=men,gender=women,size=xs]",
+        "d1 [age=child,gender=men,size=xl]",
+        "e1 [battery=aa]",
+    ];
+    assert_eq!(needs.collect::<Vec<_>>(), expected);
+}
+
+#[test]
 fn google_merchant_feeds() {
     let site = Site::new();
     let item = "<g:id>a</g:id><title><![CDATA[Tea]]> &amp; Co</title><g:shipping><g:price>4 USD</g:price></g:shipping>\

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::harness::{Ran, Site};
 
-const JSON_DEBUG: [(&str, &str); 2] = [("STANDIN_LOG_FORMAT", "json"), ("RUST_LOG", "standin=debug,tower_http=debug")];
+const JSON_DEBUG: [(&str, &str); 2] = [("STANDIN_LOG_FORMAT", "json"), ("RUST_LOG", "standin=debug")];
 
 fn events(log: &str) -> Vec<Value> {
     log.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()

@@ -15,6 +15,8 @@ mod logs;
 mod main_job;
 mod models;
 mod named_features;
+mod needs;
+mod packs;
 mod parquet_forms;
 mod response_cache;
 mod stored_formats;

@@ -14,7 +14,7 @@ mod snapshot;
 pub use activity::{Activity, Basket, History, Occasion, SECONDS_PER_DAY};
 pub use change::Change;
 pub use ids::{Digest, ModelVersion, ProductId, Revision, ShopperKey, ShopperSecret, StoreId, digest, short_digest};
-pub use pack_size::PackSize;
+pub use pack_size::{PackContents, PackSize};
 pub use product::{Product, Status};
 pub use rows::{Adjacency, Matrix, Rows};
 pub use snapshot::{ImportedEdges, Snapshot, SnapshotScope};

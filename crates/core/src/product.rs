@@ -21,6 +21,9 @@ pub struct Product {
     pub size: Option<CompactString>,
     pub tags: Option<Box<[CompactString]>>,
     pub allergens: Option<Box<[CompactString]>>,
+    /// Each is `name=value`. Training does not read them, so a snapshot leaves them out.
+    #[serde(skip)]
+    pub attributes: Option<Box<[CompactString]>>,
     pub group_id: Option<CompactString>,
     pub image: Option<CompactString>,
     /// Where the trainer finds `image`, if an imported file gave it as a path.
@@ -47,6 +50,10 @@ impl Product {
     /// The names in the category path, from the widest to the narrowest.
     pub fn category_path(&self) -> impl Iterator<Item = &str> {
         self.category.iter().flat_map(|path| path.split('>')).map(str::trim).filter(|name| !name.is_empty())
+    }
+
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.attributes.iter().flatten().filter_map(|entry| entry.split_once('='))
     }
 
     pub fn has_content(&self) -> bool {

@@ -20,7 +20,13 @@ fn five_hundred_stores_of_fifty_thousand_priced_products_fit_in_200_mb() {
     for store_id in (0..500).map(|number| StoreId::from(number.to_string().as_str())) {
         for (id, cents) in ids.iter().zip(0..) {
             let (in_stock, price) = (cents % 3 > 0, Some(f64::from(cents) / 100.0));
-            shop.apply(Change::Stock { store_id: store_id.clone(), product_id: id.clone(), in_stock, price });
+            shop.apply(Change::Stock {
+                store_id: store_id.clone(),
+                product_id: id.clone(),
+                in_stock,
+                packs: Some(cents % 9),
+                price,
+            });
         }
     }
     let bytes = region.change().bytes_allocated - region.change().bytes_deallocated;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use compact_str::CompactString;
 use itertools::Itertools;
-use standin_core::input::{Column, Row};
+use standin_core::input::{Column, Row, attribute_entries};
 
 use crate::{
     formats::{Cells, Gap},
@@ -33,7 +33,24 @@ impl<'a> Draft<'a> {
             let path = path.filter(|name| !name.is_empty() && *name != "(not set)").join(" > ");
             draft.set(Column::Category, path);
         }
+        for (name, position) in &layout.attributes {
+            if let Ok(value) = cells.get(*position) {
+                draft.add_attribute(name, value);
+            }
+        }
         draft
+    }
+
+    /// Even a blank one makes the cell present, so that the stored attributes are replaced.
+    pub fn add_attribute(&mut self, name: &str, values: &str) {
+        self.set(Column::Attributes, self.get(Column::Attributes).to_owned() + &attribute_entries(name, values));
+    }
+
+    /// Fills a cell that the file has left blank. An absent or null one stays as it is.
+    pub fn fill_blank(&mut self, column: Column, text: &'a str) {
+        if self.cells.iter().any(|(own, cell)| *own == column && cell.as_deref() == Some("")) {
+            self.set(column, text);
+        }
     }
 
     /// Blank if the cell is absent or null.

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::{
     Problem, ReadOptions,
-    vocabulary::{Applies, CATEGORY_LEVELS, COLUMNS, SALE_TIMES, has_word, plain, words},
+    vocabulary::{ATTRIBUTES, Applies, CATEGORY_LEVELS, COLUMNS, SALE_TIMES, has_word, plain, words},
 };
 
 /// A table's names, made plain.
@@ -48,6 +48,8 @@ pub struct Layout {
     pub cells: Vec<(Column, usize)>,
     /// Cells that continue the category's path.
     pub category_levels: Vec<usize>,
+    /// Cells that each hold one attribute, with its name.
+    pub attributes: Vec<(String, usize)>,
 }
 
 impl Layout {
@@ -55,7 +57,12 @@ impl Layout {
     pub fn listed(kind: RecordKind, columns: &[(Column, &str)], names: &Names, options: &ReadOptions) -> Self {
         let listed = columns.iter().filter_map(|&(column, list)| Some((column, names.find(list)?)));
         let cells = renamed(names, options).chain(listed).unique_by(|&(column, _)| column).collect();
-        Self { kind, cells, category_levels: names.find_all(CATEGORY_LEVELS).collect() }
+        Self {
+            kind,
+            cells,
+            category_levels: names.find_all(CATEGORY_LEVELS).collect(),
+            attributes: attribute_cells(kind, names),
+        }
     }
 
     /// For any other table. The user's word wins, then our own name, then the likeliest other name.
@@ -97,14 +104,20 @@ impl Layout {
                 [] => {}
             }
         }
-        let category_levels = names.find_all(CATEGORY_LEVELS).filter(|_| is_read(kind, Column::Category)).collect();
-        Ok(Self { kind, cells, category_levels })
+        let category_levels = names.find_all(CATEGORY_LEVELS).filter(|_| is_read(kind, Column::Title)).collect();
+        // JSON and Parquet give an object's fields as `attributes.size`.
+        let fields =
+            written.iter().zip(0..).filter_map(|(name, at)| Some((name.strip_prefix("attributes.")?.to_owned(), at)));
+        let attributes =
+            attribute_cells(kind, &names).into_iter().chain(fields.filter(|_| kind == RecordKind::Products)).collect();
+        Ok(Self { kind, cells, category_levels, attributes })
     }
 
     /// Each cell that is read, with what it is taken for.
     pub fn described(&self) -> impl Iterator<Item = (String, usize)> {
         let levels = self.category_levels.iter().zip(1..).map(|(&at, level)| (format!("category level {level}"), at));
-        self.cells.iter().map(|&(column, at)| (column.to_string(), at)).chain(levels)
+        let attributes = self.attributes.iter().map(|(name, at)| (format!("attribute {name}"), *at));
+        self.cells.iter().map(|&(column, at)| (column.to_string(), at)).chain(levels).chain(attributes)
     }
 
     pub fn position(&self, column: Column) -> Option<usize> {
@@ -114,6 +127,11 @@ impl Layout {
     pub fn has(&self, column: Column) -> bool {
         self.position(column).is_some()
     }
+}
+
+fn attribute_cells(kind: RecordKind, names: &Names) -> Vec<(String, usize)> {
+    let found = ATTRIBUTES.iter().filter_map(|&(name, list)| Some((name.to_owned(), names.find(list)?)));
+    found.filter(|_| kind == RecordKind::Products).collect()
 }
 
 pub fn renamed(names: &Names, options: &ReadOptions) -> impl Iterator<Item = (Column, usize)> {
@@ -132,8 +150,10 @@ fn is_read(kind: RecordKind, column: Column) -> bool {
 fn kind_of(has: impl Fn(Column) -> bool) -> RecordKind {
     use Column::*;
     let has_any = |columns: &[Column]| columns.iter().any(|&column| has(column));
-    let describes_products = has_any(&[Title, Brand, Category, Description, Tags, Allergens]);
-    if (has(Source) && has(Target)) || (has_any(&[Source, Target]) && !has(ProductId)) {
+    let describes_products = has_any(&[Title, Brand, Category, Description, Tags, Allergens, Attributes]);
+    if !has(ProductId) && has_any(&[Need, Phrase]) {
+        RecordKind::Needs
+    } else if (has(Source) && has(Target)) || (has_any(&[Source, Target]) && !has(ProductId)) {
         RecordKind::Edges
     } else if has(SubstituteId) && has(Accepted) {
         RecordKind::Feedback

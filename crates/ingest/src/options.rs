@@ -19,6 +19,14 @@ pub enum DecimalMark {
     Comma,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum BlankAllergens {
+    #[default]
+    Unknown,
+    /// The product has no allergens
+    None,
+}
+
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ReadOptions {
     /// What the files hold, if their headers do not settle it
@@ -39,6 +47,9 @@ pub struct ReadOptions {
     /// How to read a number such as 1,299, if no number in the file settles it
     #[arg(long)]
     pub(crate) decimal_mark: Option<DecimalMark>,
+    /// What a blank cell in the allergens column means
+    #[arg(long, value_enum, default_value_t, value_name = "MEANING")]
+    pub(crate) blank_allergens: BlankAllergens,
     /// The time at which undated stock rows were true [default: the file's modification time]
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub(crate) as_of: Option<DateTime<Utc>>,

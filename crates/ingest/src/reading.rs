@@ -21,6 +21,7 @@ use crate::{
     joins::Ids,
     layout::Layout,
     notation::Notation,
+    options::BlankAllergens,
     row_counts::RowCounts,
     summary::{MALFORMED, MAX_LISTED},
     vocabulary::{EventType, TOTALS},
@@ -184,6 +185,10 @@ impl<'a> Reading<'a> {
         self.export.adjust(cells, draft).map_err(|Skip(reason)| RowFailure::Skipped(reason.into()))?;
         let is_return = kind == RecordKind::Events && self.name_the_event(draft)?;
         draft.rewrite(|column, text| self.notation.rewrite(column, text, cells))?;
+
+        if self.options.blank_allergens == BlankAllergens::None {
+            draft.fill_blank(Column::Allergens, "none");
+        }
 
         let mut row = draft.row();
         let mut record = Record::parse(kind, &row, &self.origin())?;

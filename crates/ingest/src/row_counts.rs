@@ -25,6 +25,8 @@ impl RowCounts {
                 let is_unpublished = patch.fields.get("published").is_some_and(|published| *published == false);
                 self.count("products", is_new_product.into());
                 self.count("rows that repeat an id, of which the last holds", (!is_new_product).into());
+                let allergens_unknown = patch.fields.get("allergens").is_some_and(|allergens| allergens.is_null());
+                self.count("with unknown allergens", allergens_unknown.into());
                 self.count("unpublished", is_unpublished.into());
             }
             Record::Stock(update) => self.count("sold out", (!update.in_stock).into()),

@@ -39,6 +39,7 @@ pub const COLUMNS: &[(Column, Applies, &str)] = {
         (Size, Anywhere, "pack_size package_size unit_size net_content unit_pricing_measure"),
         (Tags, Anywhere, "tag labels"),
         (Allergens, Anywhere, "allergen"),
+        (Attributes, NotEvents, "product_attributes"),
         (GroupId, Anywhere, "item_group_id parent_id parent_sku"),
         (Description, NotEvents, "product_description item_description long_description body_html"),
         (Image, Anywhere, "image_link image_url image_src image_path picture"),
@@ -77,6 +78,16 @@ pub const SALE_TIMES: &str =
 /// Columns that hold a category's levels, the widest first.
 pub const CATEGORY_LEVELS: &str = "department category_l1 category_l2 category_l3 category_l4 subcategory aisle \
     item_category2 item_category3 item_category4 item_category5";
+
+/// Columns that each hold one of a product's attributes, under our name for it.
+pub const ATTRIBUTES: &[(&str, &str)] = &[
+    ("gender", "gender google_shopping_gender"),
+    ("age_group", "age_group google_shopping_age_group"),
+    ("colour", "colour color"),
+    ("size", "shoe_size clothing_size"),
+    ("species", "species pet_type"),
+    ("active_ingredient", "active_ingredient active_ingredients"),
+];
 
 /// Columns that say what became of an order, and their words for one that came to nothing.
 pub const ORDER_STATES: &str = "order_status status financial_status";

@@ -39,6 +39,7 @@ impl SampleShop {
         for product in &self.products {
             let [tags, allergens] =
                 [&product.tags, &product.allergens].map(|names| names.as_ref().map(|all| all.join("|")));
+            let allergens = allergens.map(|list| if list.is_empty() { "none".into() } else { list });
             let described = (&product.title, &product.brand, &product.category, product.price, &product.size);
             file.serialize((&*product.id, described, tags, allergens))?;
         }

@@ -83,6 +83,8 @@ impl ApiError {
             Self::Query(QueryError::UnknownProduct(_)) => (StatusCode::NOT_FOUND, "unknown_product"),
             Self::Query(QueryError::UnknownStore(_)) => (StatusCode::NOT_FOUND, "unknown_store"),
             Self::Query(QueryError::UnknownTag(_)) => (StatusCode::BAD_REQUEST, "unknown_tag"),
+            Self::Query(QueryError::UnknownNeed(_)) => (StatusCode::BAD_REQUEST, "unknown_need"),
+            Self::Query(QueryError::UnknownAllergen(_)) => (StatusCode::BAD_REQUEST, "unknown_allergen"),
             Self::Query(QueryError::NoModel(_) | QueryError::NoPurchases) => {
                 (StatusCode::SERVICE_UNAVAILABLE, "no_model")
             }

@@ -1,13 +1,15 @@
-//! What Standin itself does for every request: it checks the key, and counts the outcome.
+//! What every routed request passes: its span, the check of its key, the time limit and the metrics.
 
-use std::{sync::Arc, time::Instant};
+use std::{convert::Infallible, sync::Arc, time::Instant};
 
 use axum::{
-    extract::{FromRequestParts, Request, State},
-    http::{HeaderMap, request::Parts},
-    middleware::Next,
+    extract::{FromRequestParts, Request},
+    http::{HeaderMap, HeaderName, request::Parts},
     response::{IntoResponse, Response},
+    routing::Route,
 };
+use tower::{Layer, Service, ServiceExt, layer::layer_fn, service_fn, timeout::Timeout};
+use tracing::Instrument;
 
 use crate::{
     access::Access,
@@ -16,25 +18,49 @@ use crate::{
     replica::Replica,
 };
 
+pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
 pub struct Guard {
     replica: Arc<Replica>,
+    /// The route's pattern. Unlike a request's path, it holds no shopper's id, so it may be logged.
+    route: String,
     needs: Access,
     metrics: RouteMetrics,
 }
 
 impl Guard {
     pub fn new(replica: &Arc<Replica>, route: &str, needs: Access) -> Self {
-        Self { replica: replica.clone(), needs, metrics: replica.metrics.route(route) }
+        Self { replica: replica.clone(), route: route.into(), needs, metrics: replica.metrics.route(route) }
     }
 
-    pub async fn middleware(State(guard): State<Arc<Self>>, request: Request, next: Next) -> Response {
+    /// One layer for all four: a `TraceLayer` and a middleware function would slow `/score` by a seventh.
+    pub fn into_layer(
+        self,
+    ) -> impl Layer<
+        Route,
+        Service: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync,
+    > + Clone {
+        let guard = Arc::new(self);
+        layer_fn(move |route: Route| {
+            let (guard, route) = (guard.clone(), Arc::new(route));
+            service_fn(move |request: Request| {
+                let id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok());
+                let span = tracing::info_span!("request", id, method = request.method().as_str(), route = guard.route);
+                guard.clone().pass(request, Route::clone(&route)).instrument(span)
+            })
+        })
+    }
+
+    async fn pass(self: Arc<Self>, request: Request, route: Route) -> Result<Response, Infallible> {
         let started = Instant::now();
-        let response = match guard.admit(request.headers()) {
-            Ok(()) => next.run(request).await,
-            Err(refusal) => refusal.into_response(),
+        let outcome = match self.admit(request.headers()) {
+            Ok(()) => Timeout::new(route, self.replica.timeout).oneshot(request).await.map_err(|_| ApiError::TimedOut),
+            Err(refusal) => Err(refusal),
         };
-        guard.count(&response, started);
-        response
+        let response = outcome.into_response();
+        self.count(&response, started);
+        tracing::debug!(status = response.status().as_u16(), seconds = started.elapsed().as_secs_f64(), "answered");
+        Ok(response)
     }
 
     pub fn admit(&self, headers: &HeaderMap) -> Result<(), ApiError> {

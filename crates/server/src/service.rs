@@ -20,9 +20,9 @@ use tower_http::request_id::{MakeRequestId, PropagateRequestIdLayer, RequestId, 
 
 use crate::{
     access::Access,
-    guard::Guard,
+    guard::{Guard, REQUEST_ID},
     replica::Replica,
-    routes::{REQUEST_ID, router, substitutes},
+    routes::{router, substitutes},
 };
 
 const MAX_REQUEST_ID_BYTES: usize = 128;

@@ -130,10 +130,12 @@ struct SubstituteRow<'a> {
     score: f32,
     reason: Reason,
     confident: bool,
+    /// The needs that a pin breaks, as `a|b`.
+    breaks: String,
 }
 
 fn write_substitutes(out: &mut dyn Write, shop: &Shop, query: &SubstituteQuery, as_json: bool) -> Result<usize> {
-    let cell = if as_json { Cow::Borrowed } else { spreadsheet_text };
+    let cell: fn(&str) -> Cow<str> = if as_json { |text| text.into() } else { spreadsheet_text };
     let products: Vec<&Product> = shop.products().sorted_by_key(|product| &product.id).collect();
     let stage = Stage::of_length("Exporting", products.len());
     for (round, products) in products.chunks(PRODUCTS_PER_ROUND).enumerate() {
@@ -151,6 +153,7 @@ fn write_substitutes(out: &mut dyn Write, shop: &Shop, query: &SubstituteQuery, 
                 score: found.score,
                 reason: found.reason,
                 confident: found.confident,
+                breaks: cell(&found.breaks.join("|")).into(),
             })
         });
         if as_json {

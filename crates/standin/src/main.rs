@@ -35,7 +35,7 @@ struct Cli {
 enum Command {
     /// Import a folder, train and serve; without a folder, a synthetic sample shop
     Run(Box<run::RunOptions>),
-    /// Store files of products, events, edges, substitutes or stock, all in one transaction
+    /// Store files of products, events, edges, substitutes, stock or needs, all in one transaction
     Import(import::ImportCommand),
     /// Train models and make them live
     #[command(disable_help_flag = true)]

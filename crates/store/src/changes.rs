@@ -2,7 +2,11 @@
 
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, PgConnection, Row, postgres::PgRow};
-use standin_core::{Change, ModelVersion, Revision, ShopperKey, ShopperSecret, input::Pair, model::Task};
+use standin_core::{
+    Change, ModelVersion, Revision, ShopperKey, ShopperSecret,
+    input::{NeedRule, Pair},
+    model::Task,
+};
 
 use crate::{
     Store, StoreError,
@@ -61,7 +65,7 @@ impl Store {
         Ok(Head { revision, secret, models: ModelChoice { active, stored }, stock_updated_at })
     }
 
-    /// Passes on all products, stock and rules, and no purchases.
+    /// Passes on all needs, products, stock and rules, and no purchases.
     pub async fn offer(&self, mut apply: impl FnMut(Change)) -> Result<(), StoreError> {
         let mut transaction = self.begin_read().await?;
         Changed { connection: &mut transaction, writes: None }.offer(&mut apply).await.map(drop)
@@ -91,8 +95,9 @@ impl Changed<'_> {
         Ok(())
     }
 
-    /// Products, stock and rules. Gives the time of the newest stock row.
+    /// Needs, products, stock and rules. Gives the time of the newest stock row.
     async fn offer(&mut self, apply: &mut impl FnMut(Change)) -> Result<Option<i64>, StoreError> {
+        self.needs(apply).await?;
         let select = format!("SELECT {PRODUCT_COLUMNS} FROM products");
         self.each(&select, "", |row| rows::product(row).map(|product| apply(Change::Product(product.into())))).await?;
         let stock_updated_at = self.stock(apply).await?;
@@ -100,14 +105,37 @@ impl Changed<'_> {
         Ok(stock_updated_at)
     }
 
+    /// If one has changed, all are passed on.
+    async fn needs(&mut self, apply: &mut impl FnMut(Change)) -> Result<(), StoreError> {
+        let sql = "SELECT need, phrase, category, unnest(meanings) FROM need_rules
+                   WHERE $1::bigint[] IS NULL OR EXISTS (SELECT FROM need_rules WHERE write_id = ANY($1))";
+        let query = sqlx::query_as::<_, (String, String, String, String)>(sql).bind(&self.writes);
+        let mut rules = Vec::new();
+        for (need, phrase, category, meaning) in query.fetch_all(&mut *self.connection).await? {
+            let (sort, value) = meaning.split_once('=').unwrap_or_default();
+            let (need, phrase, category) = (need.into(), phrase.into(), category.into());
+            rules.push(NeedRule { need, sort: rows::choice(sort)?, value: value.into(), phrase, category });
+        }
+        if !rules.is_empty() {
+            apply(Change::Needs(rules));
+        }
+        Ok(())
+    }
+
     async fn stock(&mut self, apply: &mut impl FnMut(Change)) -> Result<Option<i64>, StoreError> {
         let select =
-            "SELECT store_id, product_id, in_stock, nullif(price, 'NaN'), date_part('epoch', updated_at)::bigint
+            "SELECT store_id, product_id, in_stock, nullif(price, 'NaN'), date_part('epoch', updated_at)::bigint, packs
                       FROM stock";
         let mut newest = None;
         self.each(select, "", |row| {
             let (store_id, product_id) = (row.try_get::<&str, _>(0)?.into(), row.try_get::<&str, _>(1)?.into());
-            apply(Change::Stock { store_id, product_id, in_stock: row.try_get(2)?, price: row.try_get(3)? });
+            apply(Change::Stock {
+                store_id,
+                product_id,
+                in_stock: row.try_get(2)?,
+                packs: row.try_get(5)?,
+                price: row.try_get(3)?,
+            });
             newest = newest.max(row.try_get(4)?);
             Ok(())
         })

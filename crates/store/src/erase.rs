@@ -9,8 +9,8 @@ impl Store {
     pub async fn delete_product(&self, product_id: &str) -> Result<Option<Revision>, StoreError> {
         let mut transaction = self.begin().await?;
         let sql = "UPDATE products SET (status, in_catalog, write_id) = ('deleted', false, txid_current()),
-                       (title, brand, category, price, size, tags, allergens, group_id, description, image, image_file, url, published) =
-                       (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
+                       (title, brand, category, price, size, tags, allergens, attributes, group_id, description, image, image_file, url, published) =
+                       (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
                    WHERE product_id = $1";
         if sqlx::query(sql).bind(product_id).execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(None);

@@ -10,7 +10,7 @@ use crate::StoreError;
 pub(crate) const PRODUCT_COLUMNS: &str = "product_id, title, \
     CASE WHEN status = 'listed' AND NOT published THEN 'retired' ELSE status END AS status, \
     CASE WHEN title IS NULL THEN left(description, 300) END AS summary, \
-    brand, category, price, size, tags, allergens, group_id, image, image_file, url";
+    brand, category, price, size, tags, allergens, attributes, group_id, image, image_file, url";
 
 pub(crate) fn product(row: &PgRow) -> Result<Product, StoreError> {
     let text = |column| row.try_get::<Option<&str>, _>(column).map(|text| text.map(Into::into));
@@ -29,6 +29,7 @@ pub(crate) fn product(row: &PgRow) -> Result<Product, StoreError> {
         size: text("size")?,
         tags: names("tags")?,
         allergens: names("allergens")?,
+        attributes: names("attributes")?,
         group_id: text("group_id")?,
         image: text("image")?,
         image_file: text("image_file")?,

@@ -14,6 +14,7 @@ pub enum Column {
     Size,
     Tags,
     Allergens,
+    Attributes,
     GroupId,
     Description,
     Image,
@@ -38,6 +39,22 @@ pub enum Column {
     Accepted,
     FeedbackId,
     Rule,
+    Need,
+    Sort,
+    Value,
+    Phrase,
+}
+
+impl Column {
+    /// As in "user_id or order_id".
+    pub fn one_of(group: &[Self]) -> String {
+        group.iter().map(Self::to_string).collect::<Vec<_>>().join(" or ")
+    }
+
+    /// Whether a cell holds several entries, as in `a|b`.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Tags | Self::Allergens | Self::Attributes)
+    }
 }
 
 /// In the order in which a write stores them.
@@ -54,6 +71,7 @@ pub enum RecordKind {
     Stock,
     Feedback,
     Rules,
+    Needs,
 }
 
 impl RecordKind {
@@ -68,19 +86,33 @@ impl RecordKind {
             Self::Stock => &[&[ProductId], &[InStock, Quantity]],
             Self::Feedback => &[&[ProductId], &[SubstituteId], &[Accepted]],
             Self::Rules => &[&[ProductId], &[SubstituteId], &[Rule]],
+            Self::Needs => &[&[Sort], &[Need, Phrase]],
         }
     }
 
     pub fn optional(self) -> &'static [Column] {
         use Column::*;
         match self {
-            Self::Products => {
-                &[Title, Brand, Category, Price, Size, Tags, Allergens, GroupId, Description, Image, Url, Published]
-            }
+            Self::Products => &[
+                Title,
+                Brand,
+                Category,
+                Price,
+                Size,
+                Tags,
+                Allergens,
+                Attributes,
+                GroupId,
+                Description,
+                Image,
+                Url,
+                Published,
+            ],
             Self::Events => &[Event, Quantity, EventId],
             Self::Edges => &[Weight],
             Self::Stock => &[StoreId, Price, UpdatedAt],
             Self::Feedback => &[UserId, FeedbackId],
+            Self::Needs => &[Value, Category],
             Self::Substitutes | Self::Rules => &[],
         }
     }
@@ -96,6 +128,6 @@ impl RecordKind {
     /// Names the first required group of which `has` finds no column, as in "user_id or order_id".
     pub fn missing(self, has: impl Fn(Column) -> bool) -> Option<String> {
         let group = self.required().iter().find(|group| !group.iter().any(|&column| has(column)))?;
-        Some(group.iter().map(Column::to_string).collect::<Vec<_>>().join(" or "))
+        Some(Column::one_of(group))
     }
 }

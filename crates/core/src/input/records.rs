@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, IntoStaticStr};
 
-use super::{BadValue, Column, RecordKind, Row, row::required};
+use super::{BadValue, Column, NeedRule, RecordKind, Row, row::required};
 use crate::{Digest, ProductId, ShopperKey, StoreId, digest};
 
 /// How far a sender's clock may run ahead of ours.
 const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(60);
 
 /// What a row's file or request adds to it.
+#[derive(Default)]
 pub struct Origin<'a> {
     /// The date of stock rows that carry none.
     pub as_of: DateTime<Utc>,
@@ -31,6 +32,7 @@ pub enum Record {
     Stock(StockUpdate),
     Feedback(Feedback),
     Rule(Pair, Rule),
+    Need(NeedRule),
 }
 
 /// An absent field keeps the stored value, and a null clears it.
@@ -96,6 +98,8 @@ pub struct StockUpdate {
     pub product_id: ProductId,
     pub store_id: StoreId,
     pub in_stock: bool,
+    /// How many packs there are, if the feed counts them and there is one at least.
+    pub packs: Option<i32>,
     /// `None` keeps the stored price, and `Some(None)` clears it.
     pub price: Option<Option<f64>>,
     pub updated_at: DateTime<Utc>,
@@ -143,6 +147,7 @@ impl Record {
                 user_id: row.id(Column::UserId)?,
                 feedback_id: row.id(Column::FeedbackId)?,
             }),
+            RecordKind::Needs => Self::Need(NeedRule::parse(row)?),
             RecordKind::Rules => {
                 Self::Rule(Pair::parse(row)?, required(Column::Rule, row.choice(Column::Rule, "pin, block or none"))?)
             }
@@ -158,6 +163,7 @@ impl Record {
             Self::Stock(_) => RecordKind::Stock,
             Self::Feedback(_) => RecordKind::Feedback,
             Self::Rule(..) => RecordKind::Rules,
+            Self::Need(_) => RecordKind::Needs,
         }
     }
 }
@@ -168,7 +174,9 @@ impl ProductPatch {
         for &column in RecordKind::Products.optional().iter().filter(|&&column| row.has(column)) {
             let value = match column {
                 Column::Price => row.price()?.into(),
-                Column::Tags | Column::Allergens => row.names(column)?.into(),
+                Column::Tags => row.names(column)?.into(),
+                Column::Allergens => row.allergens()?.into(),
+                Column::Attributes => row.attributes()?.into(),
                 Column::Published => row.flag(column)?.into(),
                 Column::GroupId => row.id::<&str>(column)?.into(),
                 _ => row.text(column)?.into(),
@@ -244,11 +252,13 @@ impl StockUpdate {
             let expected = "in the past: a future date would block every update until then";
             return Err(BadValue::Unreadable { column: Column::UpdatedAt, value: updated_at.to_rfc3339(), expected });
         }
-        let counted = row.number(Column::Quantity)?.map(|quantity| quantity > 0.0);
+        let quantity = row.number(Column::Quantity)?;
+        let in_stock = row.flag(Column::InStock)?.or(quantity.map(|quantity| quantity > 0.0));
         Ok(Self {
             product_id: row.required_id(Column::ProductId)?,
             store_id: row.id(Column::StoreId)?.unwrap_or_default(),
-            in_stock: required(Column::InStock, Ok(row.flag(Column::InStock)?.or(counted)))?,
+            in_stock: required(Column::InStock, Ok(in_stock))?,
+            packs: quantity.map(|quantity| quantity as i32).filter(|&packs| packs > 0 && in_stock == Some(true)),
             price: row.has(Column::Price).then(|| row.price()).transpose()?,
             updated_at,
         })

@@ -11,6 +11,23 @@ use super::Column;
 const MAX_ID_BYTES: usize = 512;
 const MAX_CELL_BYTES: usize = 1 << 20;
 const SHOWN_CHARACTERS: usize = 60;
+/// Unlike a blank, it says that there is nothing.
+const EMPTY_LIST: &str = "[]";
+const NO_ALLERGENS: [&str; 12] = [
+    "none",
+    "no allergens",
+    "nil",
+    "keine",
+    "ninguno",
+    "ninguna",
+    "aucun",
+    "nessuno",
+    "geen",
+    "en:none",
+    "{}",
+    EMPTY_LIST,
+];
+const UNKNOWN_ALLERGENS: [&str; 9] = ["unknown", "n/a", "#n/a", "na", "null", "nan", "\\n", "?", "-"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadValue {
@@ -41,16 +58,25 @@ pub fn cell_text(value: &Value) -> Option<Cow<'_, str>> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.into()),
+        Value::Array(items) if items.is_empty() => Some(EMPTY_LIST.into()),
         Value::Array(items) => Some(items.iter().filter_map(cell_text).collect::<Vec<_>>().join("|").into()),
         Value::Bool(_) | Value::Number(_) | Value::Object(_) => Some(value.to_string().into()),
     }
+}
+
+/// One attribute as a part of the cell `attributes`. It may have several values, as in `S|M`.
+pub fn attribute_entries(name: &str, values: &str) -> String {
+    let name = name.replace(['|', '='], " ");
+    let is_value = |value: &&str| !name.trim().is_empty() && !["", EMPTY_LIST].contains(&value.trim());
+    values.split('|').filter(is_value).map(|value| format!("|{name}={value}")).collect()
 }
 
 type Parsed<T> = Result<Option<T>, BadValue>;
 
 impl<'a> Row<'a> {
     fn set(&mut self, column: Column, text: Option<&'a str>) {
-        self.cells[column as usize] = Some(text.unwrap_or_default().trim());
+        let filled = text.map(str::trim).filter(|&text| text != EMPTY_LIST || column.is_list());
+        self.cells[column as usize] = Some(filled.unwrap_or_default());
         self.nulls[column as usize] = text.is_none();
     }
 
@@ -106,11 +132,7 @@ impl<'a> Row<'a> {
     }
 
     pub(super) fn flag(&self, column: Column) -> Parsed<bool> {
-        self.read(column, "true or false", |text| match text.to_lowercase().as_str() {
-            "true" | "t" | "yes" | "y" | "1" => Some(true),
-            "false" | "f" | "no" | "n" | "0" => Some(false),
-            _ => None,
-        })
+        self.read(column, "true or false", parse_flag)
     }
 
     pub(super) fn choice<T: FromStr>(&self, column: Column, expected: &'static str) -> Parsed<T> {
@@ -121,15 +143,50 @@ impl<'a> Row<'a> {
     /// `milk, nuts` cannot slip past a filter.
     pub(super) fn names(&self, column: Column) -> Parsed<Vec<String>> {
         let names = self.text(column)?.unwrap_or_default().split(['|', ',', ';']).map(str::trim);
-        let mut names: Vec<_> = names.filter(|name| !name.is_empty()).map(str::to_lowercase).collect();
+        let mut names: Vec<_> = names.filter(|name| !["", EMPTY_LIST].contains(name)).map(str::to_lowercase).collect();
         names.sort();
         names.dedup();
         Ok((!self.nulls[column as usize]).then_some(names))
+    }
+
+    /// A blank cell is unknown: in a half-filled column it must not make a product safe.
+    pub(super) fn allergens(&self) -> Parsed<Vec<String>> {
+        let text = self.text(Column::Allergens)?.unwrap_or_default().to_lowercase();
+        if NO_ALLERGENS.contains(&text.as_str()) {
+            return Ok(Some(Vec::new()));
+        }
+        let is_known = |names: &Vec<String>| !names.iter().all(|name| UNKNOWN_ALLERGENS.contains(&name.as_str()));
+        Ok(self.names(Column::Allergens)?.filter(is_known))
+    }
+
+    /// Reads `Size=42|colour=Red` as a sorted list of `name=value`, with the names in lower case.
+    pub(super) fn attributes(&self) -> Parsed<Vec<String>> {
+        self.text(Column::Attributes)?;
+        self.read(Column::Attributes, "a list such as size=42|colour=red", |text| {
+            let mut attributes = Vec::new();
+            for entry in text.split('|').map(str::trim).filter(|entry| !["", EMPTY_LIST].contains(entry)) {
+                let (name, value) = entry.split_once('=').filter(|(name, _)| !name.is_empty())?;
+                if !value.trim().is_empty() {
+                    attributes.push(format!("{}={}", name.trim().to_lowercase(), value.trim()));
+                }
+            }
+            attributes.sort();
+            attributes.dedup();
+            Some(attributes)
+        })
     }
 }
 
 pub(super) fn required<T>(column: Column, cell: Parsed<T>) -> Result<T, BadValue> {
     cell?.ok_or_else(|| BadValue::Missing(column.to_string()))
+}
+
+pub fn parse_flag(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "t" | "yes" | "y" | "1" => Some(true),
+        "false" | "f" | "no" | "n" | "0" => Some(false),
+        _ => None,
+    }
 }
 
 fn parse_number(text: &str) -> Option<f64> {

@@ -120,9 +120,15 @@ pub struct LearnedRanker {
 pub struct Relations(pub Rows<u32>);
 
 impl Relations {
+    /// Where the product's three rows start, and where the last one ends.
+    #[inline]
+    pub fn offsets(&self, product: u32) -> &[u32] {
+        &self.0.offsets()[3 * product as usize..][..4]
+    }
+
     #[inline]
     fn span(&self, product: u32, first: usize, end: usize) -> &[u32] {
-        let offsets = &self.0.offsets()[3 * product as usize..][..4];
+        let offsets = self.offsets(product);
         &self.0.values()[offsets[first] as usize..offsets[end] as usize]
     }
 

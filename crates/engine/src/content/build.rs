@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use standin_core::{
-    Matrix, PackSize, Product, Rows,
+    Matrix, PackContents, Product, Rows,
     model::{Content, Facts, QuantisedVectors, VectorIndex},
 };
 
@@ -38,7 +38,7 @@ pub fn build(products: &[Product], titles: &Matrix, pictures: &Matrix) -> Conten
         kind_word: kind_words[position as usize].map(|word| terms::look_up(&content, word).0),
         group: product.group_id.clone().map(|group_id| *groups.entry(group_id).or_insert(position)),
         price: product.price.map(|price| price as f32).filter(|&price| price > 0.0),
-        size: product.size.as_deref().and_then(PackSize::parse),
+        size: product.size.as_deref().and_then(|cell| PackContents::of_cell(cell).size()),
     };
     content.facts = products.iter().zip(&all_terms).zip(0..).map(facts).collect();
     // Without a category, only that word keeps a teapot from the plates of its design, so it counts twice.

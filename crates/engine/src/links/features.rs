@@ -64,6 +64,9 @@ pub fn feature_names(tables: &ItemTables) -> Vec<String> {
 #[multiversion(targets("x86_64+avx2"))]
 pub fn feature_rows(user: &UserProfile, tables: &ItemTables, products: &[u32]) -> Vec<f32> {
     let width = UserItemFeatures::WIDTH + UserFeatures::WIDTH + tables.features.width() + CrossFeatures::WIDTH;
+    for (&product, neighbours) in itertools::iproduct!(products, tables.neighbours.all()) {
+        prefetch(&neighbours.offsets()[table_row(tables, product) as usize]);
+    }
     let weights = user.weights_by_row(tables);
     let mut rows = Vec::with_capacity(products.len() * width);
     for (position, &product) in products.iter().enumerate() {

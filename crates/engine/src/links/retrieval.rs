@@ -10,6 +10,7 @@ use super::{
 use crate::{
     SparseAccumulator,
     math::{dot, keep_best, rough_ln_1p},
+    prefetch::prefetch,
 };
 
 /// How far a search for a shopper's products goes.
@@ -89,6 +90,7 @@ fn first_purchase_candidates(
     tables.trending.iter().take(depth.trending).for_each(|&product| _ = closeness.insert(product));
     let own = user.weights_by_row(tables);
     let pool = closeness.entries().iter().map(|&(row, _)| row).filter(|&row| !own.contains(row));
+    pool.clone().for_each(|row| prefetch(&tables.target_embeddings[row]));
     let mut new = pool.map(|row| (row, first_purchase_score(user, tables, &closeness, row))).collect();
     keep_best(&mut new, depth.new);
     new
@@ -105,8 +107,13 @@ fn closeness(tables: &ItemTables, bought: &[(u32, f32)], depth: Depth) -> Sparse
     let seeds = &bought[..bought.len().min(depth.seeds)];
     let total: f32 = seeds.iter().map(|&(_, weight)| weight).sum();
     let mut closeness = SparseAccumulator::<f32>::new(tables.facts.len());
-    for (neighbours, &(seed, weight)) in itertools::iproduct!(tables.neighbours.all(), seeds) {
-        for &(other, near) in neighbours[table_row(tables, seed)].iter().take(depth.neighbours_per_seed) {
+    let lists = itertools::iproduct!(tables.neighbours.all(), seeds).map(|(neighbours, &(seed, weight))| {
+        let all = &neighbours[table_row(tables, seed)];
+        (&all[..all.len().min(depth.neighbours_per_seed)], weight)
+    });
+    lists.clone().for_each(|(neighbours, _)| prefetch(neighbours));
+    for (neighbours, weight) in lists {
+        for &(other, near) in neighbours {
             *closeness.entry(other) += near * weight / total;
         }
     }

@@ -9,6 +9,7 @@ use standin_core::{
 use crate::{
     ModelRow, SparseAccumulator, features,
     math::{add_scaled, keep_best, normalise, rough_ln, rough_ln_1p},
+    prefetch::prefetch,
 };
 
 /// What a purchase keeps of its weight with each later order. A product's long-term weight in a history is the root of
@@ -136,6 +137,11 @@ impl UserProfile {
     pub fn new(tables: &ItemTables, history: &History<ModelRow>) -> Self {
         let orders = past_orders(history, tables.clock);
         let items = history_items(history, &orders);
+        for row in items.iter().map(|item| table_row(tables, item.product)) {
+            for vectors in [&tables.titles, &tables.factors, &tables.context_embeddings] {
+                prefetch(&vectors[row]);
+            }
+        }
         let total_weight = ByHorizon {
             long_term: items.iter().map(|item| item.weight.long_term).sum(),
             recent: items.iter().map(|item| item.weight.recent).sum(),

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use standin_core::{Product, ProductId, Status, StoreId, input::Rule};
+use standin_needs::Needs;
 
 use super::{QueryError, Shop, filter::Filter};
 
@@ -9,6 +10,7 @@ pub struct Listing<'a> {
     pub product: &'a Product,
     pub price: Option<f64>,
     pub available: bool,
+    pub needs: &'a Needs,
 }
 
 impl Shop {
@@ -23,8 +25,12 @@ impl Shop {
         let by_title =
             self.catalog.iter().filter(|(_, product)| matches(product)).map(|(slot, product)| (&product.id, slot));
         let slots = self.catalog.find(text).into_iter().chain(by_title.k_smallest(count).map(|(_, slot)| slot));
-        let listing =
-            |slot| Listing { product: &self.catalog[slot], price: filter.price(slot), available: filter.allows(slot) };
+        let listing = |slot| Listing {
+            product: &self.catalog[slot],
+            price: filter.price(slot),
+            available: filter.allows(slot),
+            needs: self.catalog.needs.of(slot),
+        };
         Ok(slots.unique().take(count).map(listing).collect())
     }
 

@@ -6,15 +6,17 @@ use compact_str::CompactString;
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexSet;
-use standin_core::{PackSize, Product, ProductId, Status};
+use standin_core::{PackContents, Product, ProductId, Status, input::NeedRule};
 
-use super::Slot;
+use super::{Slot, needs_index::NeedsIndex};
+use crate::prefetch::prefetch;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
     ids: IndexSet<ProductId, RandomState>,
     products: Vec<Product>,
-    sizes: Vec<Option<PackSize>>,
+    contents: Vec<PackContents>,
+    pub needs: NeedsIndex,
     /// A query passes over hundreds of products for each that it gives, and this saves it reading them.
     is_grouped: FixedBitSet,
     /// How many products have each tag.
@@ -31,7 +33,7 @@ impl Catalog {
     pub fn slot_for(&mut self, id: &ProductId) -> Slot {
         self.slot(id).unwrap_or_else(|| {
             self.products.push(Product { id: id.clone(), status: Status::Deleted, ..Product::default() });
-            self.sizes.push(None);
+            self.contents.push(PackContents::default());
             Slot::new(self.ids.insert_full(id.clone()).0)
         })
     }
@@ -56,8 +58,8 @@ impl Catalog {
         self.slot(id).into_iter().chain(self.group(id).iter().copied())
     }
 
-    pub fn size(&self, slot: Slot) -> Option<PackSize> {
-        self.sizes[slot.index()]
+    pub fn contents(&self, slot: Slot) -> PackContents {
+        self.contents[slot.index()]
     }
 
     pub fn has_tag(&self, tag: &str) -> bool {
@@ -87,6 +89,18 @@ impl Catalog {
         (0..).map(Slot::new).zip(&self.products)
     }
 
+    /// Starts loading what a filter and a reply will read of these products.
+    pub fn warm_up(&self, slots: impl Iterator<Item = Slot> + Clone) {
+        for slot in slots.clone() {
+            prefetch(&self[slot]);
+            prefetch(&self.contents[slot.index()]);
+        }
+        for slot in slots {
+            prefetch(self.needs.of(slot));
+            prefetch(self[slot].title.as_deref().unwrap_or_default());
+        }
+    }
+
     /// Puts the higher score first. Slots differ between replicas, so ties break by id.
     pub fn best_first(&self, a: (Slot, f32), b: (Slot, f32)) -> Ordering {
         b.1.total_cmp(&a.1).then_with(|| self[a.0].id.cmp(&self[b.0].id))
@@ -111,9 +125,16 @@ impl Catalog {
         })
     }
 
-    /// Gives what the slot held before.
-    pub fn replace(&mut self, slot: Slot, product: Product) -> Product {
-        self.sizes[slot.index()] = product.size.as_deref().and_then(PackSize::parse);
+    pub fn set_need_rules(&mut self, rules: &[NeedRule]) {
+        self.needs = NeedsIndex::new(rules, &self.products);
+        self.contents =
+            self.iter().map(|(slot, product)| PackContents::of(product, self.needs.of(slot).states_capacity)).collect();
+    }
+
+    /// Says whether that can change which products are retrieved for another.
+    pub fn replace(&mut self, slot: Slot, product: Product) -> bool {
+        let needs_changed = self.needs.update(slot, &product);
+        self.contents[slot.index()] = PackContents::of(&product, self.needs.of(slot).states_capacity);
         self.is_grouped.grow(self.products.len());
         self.is_grouped.set(slot.index(), product.group_id.is_some());
         let old = std::mem::replace(&mut self.products[slot.index()], product);
@@ -127,7 +148,8 @@ impl Catalog {
             let members = self.groups.entry(group_id.clone()).or_default();
             members.insert(members.partition_point(|&member| self.products[member.index()].id < new.id), slot);
         }
-        old
+        // Lists leave out the model's products that have no slot, and a deleted one may just have got its own.
+        needs_changed || old.status == Status::Deleted
     }
 }
 

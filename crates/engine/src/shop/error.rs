@@ -10,6 +10,10 @@ pub enum QueryError {
     UnknownStore(String),
     #[error("no product has the tag {0:?}, so it is probably misspelt")]
     UnknownTag(String),
+    #[error("there is no need {0:?}. Name a claim such as gluten-free, or a fit with its value such as size=4")]
+    UnknownNeed(String),
+    #[error("{0:?} is no usual allergen and no product declares it, so it is probably misspelt")]
+    UnknownAllergen(String),
     #[error("no {0} model is active. Import the shop's data, then run `standin train`")]
     NoModel(Task),
     #[error(

@@ -2,9 +2,10 @@
 
 use foldhash::HashSet;
 use itertools::{Either, Itertools};
-use standin_core::{Product, Status, input::Rule};
+use standin_core::{Status, input::Rule};
+use standin_needs::Name;
 
-use super::{QueryError, Same, Shop, Slot, SubstituteQuery, query::Filters, stock::StoreStock};
+use super::{QueryError, Same, Shop, Slot, SubstituteQuery, packs::WantedPacks, query::Filters, stock::StoreStock};
 
 /// Lets a price of exactly `max_price_ratio` times the query's pass, however the product rounds.
 const PRICE_TOLERANCE: f64 = 1e-9;
@@ -20,6 +21,9 @@ pub(super) struct Filter<'a> {
     excluded: HashSet<Slot>,
     with_tags: Vec<String>,
     without_tags: Vec<String>,
+    /// As labels.
+    pub needs: Vec<Name>,
+    without_allergens: Vec<Name>,
     max_price: Option<f64>,
     min_score: Option<f64>,
     allows_variants: bool,
@@ -31,6 +35,8 @@ pub(super) struct Filter<'a> {
 struct Original<'a> {
     slot: Slot,
     query: &'a SubstituteQuery,
+    packs: WantedPacks,
+    max_total_price: Option<f64>,
 }
 
 impl<'a> Filter<'a> {
@@ -45,6 +51,8 @@ impl<'a> Filter<'a> {
             excluded: HashSet::default(),
             with_tags: Vec::new(),
             without_tags: Vec::new(),
+            needs: Vec::new(),
+            without_allergens: Vec::new(),
             max_price: None,
             min_score: None,
             allows_variants: false,
@@ -53,6 +61,7 @@ impl<'a> Filter<'a> {
     }
 
     pub fn new(shop: &'a Shop, filters: Filters) -> Result<Self, QueryError> {
+        let needs = &shop.catalog.needs;
         let known_tag = |tag: &String| {
             let tag = tag.trim().to_lowercase();
             if shop.catalog.has_tag(&tag) { Ok(tag) } else { Err(QueryError::UnknownTag(tag)) }
@@ -61,6 +70,13 @@ impl<'a> Filter<'a> {
             with_tags: filters.with_tag.iter().map(known_tag).try_collect()?,
             without_tags: filters.without_tag.iter().map(known_tag).try_collect()?,
             excluded: filters.exclude.iter().flat_map(|id| shop.catalog.named(id)).collect(),
+            needs: filters.need.iter().map(|need| needs.label(need)).try_collect()?,
+            without_allergens: filters
+                .without_allergen
+                .iter()
+                .map(|name| needs.allergens(name))
+                .flatten_ok()
+                .try_collect()?,
             max_price: *filters.max_price,
             min_score: *filters.min_score,
             allows_variants: *filters.variants,
@@ -68,15 +84,20 @@ impl<'a> Filter<'a> {
         })
     }
 
-    pub fn replacing(shop: &'a Shop, slot: Slot, query: &'a SubstituteQuery) -> Result<Self, QueryError> {
-        let mut filter = Self { original: Some(Original { slot, query }), ..Self::new(shop, query.filters())? };
+    pub fn replacing(
+        shop: &'a Shop,
+        slot: Slot,
+        packs: WantedPacks,
+        query: &'a SubstituteQuery,
+    ) -> Result<Self, QueryError> {
+        let mut filter = Self::new(shop, query.filters())?;
         filter.excluded.extend(shop.ruled(slot, Rule::Block));
         filter.groups_given.extend(shop.catalog[slot].group_id.as_deref());
-        if let Some(ratio) = query.max_price_ratio {
-            // Nothing is known to be within a ratio of an unknown price.
-            let limit = filter.price(slot).map_or(-1.0, |price| price * ratio * (1.0 + PRICE_TOLERANCE));
-            filter.max_price = Some(limit.min(query.max_price.unwrap_or(limit)));
-        }
+        // Nothing is known to be within a ratio of an unknown price.
+        let limit = |ratio: f64| {
+            filter.price(slot).map_or(-1.0, |price| price * f64::from(packs.count()) * ratio * (1.0 + PRICE_TOLERANCE))
+        };
+        filter.original = Some(Original { slot, query, packs, max_total_price: query.max_price_ratio.map(limit) });
         Ok(filter)
     }
 
@@ -85,8 +106,13 @@ impl<'a> Filter<'a> {
         at(self.store).or_else(|| at(self.shop_wide)).or(self.shop.catalog[slot].price)
     }
 
+    /// How many packs the store is known to hold. Without a store, the feed that names none counts.
+    pub fn packs_in_stock(&self, slot: Slot) -> Option<u32> {
+        self.store.or(self.shop_wide)?.packs(slot)
+    }
+
     /// The cheapest of the tests, and in a store the one that most products fail.
-    pub fn stock_test(&self) -> impl Fn(Slot) -> bool + use<'a> {
+    pub fn stock_test(&self) -> impl Fn(Slot) -> bool + Copy + use<'a> {
         let (store, stock) = (self.store, &self.shop.stock);
         move |slot| store.map_or_else(|| !stock.is_out_everywhere(slot), |store| store.has(slot))
     }
@@ -100,12 +126,22 @@ impl<'a> Filter<'a> {
             && !self.excluded.contains(&slot)
             && self.with_tags.iter().all(|tag| has_tag(tag) == Some(true))
             && self.without_tags.iter().all(|tag| has_tag(tag) == Some(false))
+            && self.keeps_requested_needs(slot)
             && self.max_price.is_none_or(|limit| self.price(slot).is_some_and(|price| price <= limit))
-            && self.original.is_none_or(|original| original.slot != slot && self.can_replace(original, product))
+            && self.original.is_none_or(|original| original.slot != slot && self.can_replace(original, slot))
     }
 
-    fn can_replace(&self, Original { slot, query }: Original, product: &Product) -> bool {
-        let original = &self.shop.catalog[slot];
+    fn keeps_requested_needs(&self, slot: Slot) -> bool {
+        let needs = || self.shop.catalog.needs.of(slot);
+        self.needs.iter().all(|label| needs().keeps(label))
+            && self.without_allergens.iter().all(|name| needs().is_known_to_lack(name))
+    }
+
+    fn can_replace(&self, Original { slot, query, packs, max_total_price }: Original, offered: Slot) -> bool {
+        let catalog = &self.shop.catalog;
+        let (original, product) = (&catalog[slot], &catalog[offered]);
+        let total_price =
+            || Some(self.price(offered)? * f64::from(packs.in_packs_of(catalog.contents(offered)).unwrap_or(1)));
         let within = |some: &Option<Box<[_]>>, all: &Option<Box<[_]>>| {
             some.as_ref().zip(all.as_ref()).is_some_and(|(some, all)| some.iter().all(|name| all.contains(name)))
         };
@@ -118,7 +154,8 @@ impl<'a> Filter<'a> {
                 original.tags.as_ref().is_some_and(|tags| tags.is_empty()) || within(&original.tags, &product.tags)
             }
         };
-        (query.new_allergens || original.allergens.is_none() || within(&product.allergens, &original.allergens))
+        (query.new_allergens || catalog.needs.of(slot).allows_allergens_of(catalog.needs.of(offered)))
+            && max_total_price.is_none_or(|limit| total_price().is_some_and(|total| total <= limit))
             && query.same.iter().all(shares)
     }
 
@@ -126,11 +163,10 @@ impl<'a> Filter<'a> {
         self.min_score.is_none_or(|least| score >= least as f32)
     }
 
-    /// Like [`Filter::allows`], and then refuses the product's other variants.
-    pub fn take(&mut self, slot: Slot) -> bool {
-        self.allows(slot)
-            && (self.allows_variants
-                || self.shop.catalog[slot].group_id.as_deref().is_none_or(|id| self.groups_given.insert(id)))
+    /// Says whether no other variant of the product has been taken, and refuses those from now on.
+    pub fn take_group(&mut self, slot: Slot) -> bool {
+        self.allows_variants
+            || self.shop.catalog[slot].group_id.as_deref().is_none_or(|id| self.groups_given.insert(id))
     }
 
     /// Every allowed product. With a store, the cost depends on its stock and not on the catalog.

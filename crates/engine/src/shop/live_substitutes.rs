@@ -7,13 +7,15 @@ use std::sync::{
 
 use foldhash::{HashMap, HashSet};
 use quick_cache::{Weighter, sync::Cache};
-use standin_core::{ModelVersion, Product};
+use standin_core::ModelVersion;
+use standin_needs::Name;
 
 use super::{
     CachePolicy, QueryError, Slot,
     binding::Binding,
     catalog::Catalog,
     cold_start::{ColdStartProducts, cold_start_score},
+    keepers::{Demand, WANTED_KEEPERS},
 };
 use crate::{
     ModelRow,
@@ -29,6 +31,9 @@ const CONTENT_MATCHES: usize = 100;
 /// How many of a list's best entries pass their score on to products that are described like them.
 const ANCHORS: usize = 10;
 
+/// A need that more products keep is common enough to be found among the nearby ones.
+const MAX_SCANNED_KEEPERS: usize = 4000;
+
 static INSTANCES: AtomicU64 = AtomicU64::new(0);
 
 pub struct LiveSubstitutes {
@@ -40,7 +45,14 @@ pub struct LiveSubstitutes {
     cold_start: ColdStartProducts,
     /// Part of each cache key. Raising it outdates every list at once.
     generation: u64,
-    cache: Cache<(Slot, u64), Arc<RankedList>, ListBytes>,
+    cache: Cache<ListKey, Arc<RankedList>, ListBytes>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct ListKey {
+    query: Slot,
+    requested_needs: Box<[Name]>,
+    generation: u64,
 }
 
 pub(super) struct RankedList {
@@ -52,9 +64,9 @@ pub(super) struct RankedList {
 #[derive(Clone)]
 struct ListBytes;
 
-impl Weighter<(Slot, u64), Arc<RankedList>> for ListBytes {
-    fn weight(&self, _: &(Slot, u64), lists: &Arc<RankedList>) -> u64 {
-        (size_of_val(&*lists.ranked) + size_of::<[Slot; NEARBY]>() + 128) as u64
+impl Weighter<ListKey, Arc<RankedList>> for ListBytes {
+    fn weight(&self, _: &ListKey, list: &Arc<RankedList>) -> u64 {
+        (size_of_val(&*list.ranked) + size_of::<[Slot; NEARBY]>() + 128) as u64
     }
 }
 
@@ -69,57 +81,63 @@ impl LiveSubstitutes {
         Self { version, instance: INSTANCES.fetch_add(1, Relaxed), ranker, binding, cold_start, generation: 0, cache }
     }
 
-    pub(super) fn product_changed(&mut self, catalog: &Catalog, slot: Slot, old: &Product) {
+    pub(super) fn product_changed(&mut self, catalog: &Catalog, slot: Slot, outdates_lists: bool) {
         let model = self.ranker.model();
         self.binding.catch_up(&model.products, catalog);
-        let outdates_lists = match self.binding.row(slot) {
-            None => self.cold_start.update(slot, &catalog[slot], &model.content),
-            // RankedList leave out the model's products that have no slot, and this one may just have got its own.
-            Some(_) => old.status == standin_core::Status::Deleted,
-        };
-        self.generation += u64::from(outdates_lists);
+        let is_cold = self.binding.row(slot).is_none();
+        if (is_cold && self.cold_start.update(slot, &catalog[slot], &model.content)) || outdates_lists {
+            self.outdate_lists();
+        }
+    }
+
+    pub(super) fn outdate_lists(&mut self) {
+        self.generation += 1;
     }
 
     pub(super) fn cold_start_count(&self) -> usize {
         self.cold_start.len()
     }
 
-    /// Also says whether they were cached.
-    pub(super) fn lists(
+    /// Also says whether it was cached.
+    pub(super) fn list(
         &self,
         catalog: &Catalog,
         query: Slot,
+        requested_needs: &[Name],
         policy: CachePolicy,
     ) -> Result<(Arc<RankedList>, bool), QueryError> {
-        if let Some(lists) = self.cache.get(&(query, self.generation)) {
-            return Ok((lists, true));
+        let key = ListKey { query, requested_needs: requested_needs.into(), generation: self.generation };
+        if let Some(list) = self.cache.get(&key) {
+            return Ok((list, true));
         }
         policy.allow_work()?;
-        let lists = Arc::new(RankedList { ranked: self.rank(catalog, query).into(), nearby: OnceLock::new() });
-        self.cache.insert((query, self.generation), lists.clone());
-        Ok((lists, false))
+        let ranked = self.rank(catalog, query, &Demand::new(&catalog.needs, query, requested_needs));
+        let list = Arc::new(RankedList { ranked: ranked.into(), nearby: OnceLock::new() });
+        self.cache.insert(key, list.clone());
+        Ok((list, false))
     }
 
     /// The nearest by embedding that the list lacks, nearest first. They spare a small store the scan of its stock.
     pub(super) fn nearby<'a>(
         &self,
-        lists: &'a RankedList,
+        list: &'a RankedList,
         query: Slot,
         policy: CachePolicy,
     ) -> Result<&'a [Slot], QueryError> {
-        policy.get_or_compute(&lists.nearby, || {
+        policy.get_or_compute(&list.nearby, || {
             let found = self.binding.row(query).map(|row| self.ranker.nearest(row, NEARBY));
-            let listed: HashSet<Slot> = lists.ranked.iter().map(|entry| entry.product).collect();
+            let listed: HashSet<Slot> = list.ranked.iter().map(|entry| entry.product).collect();
             let slots = found.into_iter().flatten().filter_map(|(row, _)| self.binding.slot(row));
             slots.filter(|slot| !listed.contains(slot)).collect()
         })
     }
 
-    fn rank(&self, catalog: &Catalog, query: Slot) -> Vec<Ranked<Slot>> {
+    fn rank(&self, catalog: &Catalog, query: Slot, demand: &Demand) -> Vec<Ranked<Slot>> {
+        let more = |retrieved: &[ModelRow]| self.more_keepers(catalog, query, demand, retrieved);
         let description = self.description(query);
         let mut list = match (self.binding.row(query), &description) {
-            (Some(row), _) => self.in_slots(self.ranker.ranked(row)),
-            (None, Some(description)) => self.rank_cold_start(description),
+            (Some(row), _) => self.in_slots(self.ranker.ranked(row, more)),
+            (None, Some(description)) => self.rank_cold_start(description, more),
             (None, None) => Vec::new(),
         };
         let sort = |list: &mut [Ranked<Slot>]| {
@@ -131,7 +149,12 @@ impl LiveSubstitutes {
                 list.iter().take(ANCHORS).filter_map(|entry| Some((self.description(entry.product)?, entry.score)));
             let anchors: Vec<_> = anchors.collect();
             let others = self.cold_start.similarities(&description).filter(|&(slot, _)| slot != query).collect();
-            for (product, similarity) in catalog.in_order(others).take(CONTENT_MATCHES) {
+            let mut others = catalog.in_order(others);
+            let mut matches: Vec<_> = others.by_ref().take(CONTENT_MATCHES).collect();
+            if !demand.is_met_by(matches.iter().map(|&(slot, _)| slot)) {
+                matches.extend(others.filter(|&(slot, _)| demand.allows(slot)).take(WANTED_KEEPERS));
+            }
+            for (product, similarity) in matches {
                 let Some(own) = self.cold_start.get(product) else { continue };
                 let borrowed = anchors.iter().map(|(anchor, score)| score * cold_start_score(own.similarity(anchor)));
                 list.push(Ranked {
@@ -142,17 +165,46 @@ impl LiveSubstitutes {
             }
             sort(&mut list);
         }
-        list.truncate(LIST_LENGTH);
+        // The products that keep the needs are often the least similar, and must not be cut off.
+        let mut rank = 0..;
+        list.retain(|entry| rank.next() < Some(LIST_LENGTH) || (!demand.is_empty() && demand.allows(entry.product)));
         list
     }
 
+    /// Further products to rank, if too few of the retrieved ones keep the needs.
+    fn more_keepers(&self, catalog: &Catalog, query: Slot, demand: &Demand, retrieved: &[ModelRow]) -> Vec<ModelRow> {
+        if demand.is_met_by(retrieved.iter().filter_map(|&row| self.binding.slot(row))) {
+            return Vec::new();
+        }
+        let (query_row, affinity) = (self.binding.row(query), self.affinity_to(query));
+        // A cold-start product has no nearby ones.
+        let pool: Vec<Slot> =
+            match (demand.rarest_keepers(query_row.map_or(usize::MAX, |_| MAX_SCANNED_KEEPERS)), query_row) {
+                (Some(keepers), _) => keepers.iter().copied().filter(|&slot| slot != query).collect(),
+                (None, Some(row)) => {
+                    self.ranker.nearest(row, NEARBY).filter_map(|(row, _)| self.binding.slot(row)).collect()
+                }
+                (None, None) => Vec::new(),
+            };
+        let nearest_first = catalog.in_order(pool.into_iter().map(|slot| (slot, affinity(slot))).collect());
+        let rows =
+            nearest_first.filter(|&(slot, _)| demand.allows(slot)).filter_map(|(slot, _)| self.binding.row(slot));
+        rows.take(WANTED_KEEPERS).filter(|row| !retrieved.contains(row)).collect()
+    }
+
     /// The model's products that are described like a new one, and the substitutes of the nearest of them.
-    fn rank_cold_start(&self, description: &Description) -> Vec<Ranked<Slot>> {
-        let matches = self.ranker.described_like(description, CONTENT_MATCHES);
+    fn rank_cold_start(
+        &self,
+        description: &Description,
+        more: impl FnOnce(&[ModelRow]) -> Vec<ModelRow>,
+    ) -> Vec<Ranked<Slot>> {
+        let mut matches = self.ranker.described_like(description, CONTENT_MATCHES);
+        let more = more(&matches.iter().map(|&(row, _)| row).collect::<Vec<_>>());
+        matches.extend(more.into_iter().map(|row| (row, description.similarity(&self.ranker.description(row)))));
         let mut scores: HashMap<ModelRow, f32> =
             matches.iter().map(|&(at, similarity)| (at, cold_start_score(similarity))).collect();
         for &(anchor, similarity) in matches.iter().take(2) {
-            for entry in self.ranker.ranked(anchor) {
+            for entry in self.ranker.ranked(anchor, |_| Vec::new()) {
                 let score = scores.entry(entry.product).or_default();
                 *score = score.max(entry.score * cold_start_score(similarity));
             }

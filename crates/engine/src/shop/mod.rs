@@ -1,5 +1,6 @@
 //! The live shop: catalog, stock, rules and purchases, with the active models bound to them.
 
+mod assessment;
 mod binding;
 mod browse;
 mod cache_policy;
@@ -7,11 +8,15 @@ mod catalog;
 mod cold_start;
 mod error;
 mod filter;
+mod keepers;
 mod live_links;
 mod live_substitutes;
 mod models;
+mod needs_index;
+mod packs;
 mod query;
 mod recommend;
+mod selection;
 mod slot;
 mod state;
 mod stock;

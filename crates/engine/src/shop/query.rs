@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use utoipa::{IntoParams, ToSchema};
 
 pub const MAX_K: usize = 1000;
+const MAX_QUANTITY: u32 = 10_000;
 
 /// Gives each query the fields of `Filters` besides its own. `#[serde(flatten)]` would not do: it reads the numbers of
 /// a query string as text, and its errors do not name the parameter.
@@ -52,6 +53,12 @@ list_queries! {
         /// Only products that are known not to have these tags
         #[serde(deserialize_with = "one_or_many")]
         without_tag: Vec<String>,
+        /// Only products that are known to keep these needs, such as `vegan` or `size=4`
+        #[serde(deserialize_with = "one_or_many")]
+        need: Vec<String>,
+        /// Only products that are known to lack these allergens
+        #[serde(deserialize_with = "one_or_many")]
+        without_allergen: Vec<String>,
         /// Only products that are known to cost this or less
         #[serde(deserialize_with = "bound")]
         max_price: Option<f64>,
@@ -70,9 +77,17 @@ list_queries! {
         #[serde(deserialize_with = "one_or_many")]
         #[param(inline)]
         pub same: Vec<Same>,
-        /// Only products that are known to cost at most this multiple of the query product's price
+        /// Only products whose total price is known to be at most this multiple of the wanted packs'
         #[serde(deserialize_with = "bound")]
         pub max_price_ratio: Option<f64>,
+        /// How many packs of the query product are wanted
+        #[serde(deserialize_with = "pack_count")]
+        #[param(minimum = 1, maximum = 10000)]
+        #[schema(minimum = 1, maximum = 10000)]
+        pub quantity: Option<u32>,
+        /// Let products that break these needs, or `all`, back in. They are never confident
+        #[serde(deserialize_with = "one_or_many")]
+        pub relax: Vec<String>,
         /// Allow products that add an allergen, or whose allergens are unknown
         pub new_allergens: bool,
         /// Reorder the confident answers toward what this shopper buys
@@ -108,6 +123,13 @@ impl<'de> Deserialize<'de> for ListLength {
             Ok(k @ 1..=MAX_K) => Ok(Self(k)),
             _ => Err(D::Error::custom(format_args!("must be a whole number from 1 to {MAX_K}"))),
         }
+    }
+}
+
+fn pack_count<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
+    match Option::<u32>::deserialize(input) {
+        Ok(count @ (None | Some(1..=MAX_QUANTITY))) => Ok(count),
+        _ => Err(D::Error::custom(format_args!("must be a whole number from 1 to {MAX_QUANTITY}"))),
     }
 }
 

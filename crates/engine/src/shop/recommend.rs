@@ -125,7 +125,10 @@ impl Search<'_> {
     fn choose(&self, offered: impl Iterator<Item = (Slot, f32)>) -> Vec<(Slot, f32)> {
         let mut filter = self.filter.clone();
         let likely_enough = offered.filter(|&(_, chance)| self.filter.allows_score(chance));
-        likely_enough.filter(|&(slot, _)| self.is_wanted(slot) && filter.take(slot)).take(self.k).collect()
+        likely_enough
+            .filter(|&(slot, _)| self.is_wanted(slot) && filter.allows(slot) && filter.take_group(slot))
+            .take(self.k)
+            .collect()
     }
 
     /// The other allowed products. They are scored a block at a time, by their retrieval scores, until a block has none

@@ -27,20 +27,27 @@ pub struct AnswerVersion {
 
 impl Shop {
     pub fn apply(&mut self, change: Change) {
-        self.product_and_rule_edits += u64::from(matches!(change, Change::Product(_) | Change::Rule(..)));
+        self.product_and_rule_edits +=
+            u64::from(matches!(change, Change::Product(_) | Change::Rule(..) | Change::Needs(_)));
         match change {
             Change::Product(product) => {
                 let slot = self.catalog.slot_for(&product.id);
-                let old = self.catalog.replace(slot, *product);
+                let outdates_lists = self.catalog.replace(slot, *product);
                 if let Some(substitutes) = &mut self.substitutes {
-                    substitutes.product_changed(&self.catalog, slot, &old);
+                    substitutes.product_changed(&self.catalog, slot, outdates_lists);
                 }
                 if let Some(links) = &mut self.links {
                     links.catch_up(&self.catalog);
                 }
             }
-            Change::Stock { store_id, product_id, in_stock, price } => {
-                self.stock.set(store_id, self.catalog.slot_for(&product_id), in_stock, price);
+            Change::Needs(rules) => {
+                self.catalog.set_need_rules(&rules);
+                if let Some(substitutes) = &mut self.substitutes {
+                    substitutes.outdate_lists();
+                }
+            }
+            Change::Stock { store_id, product_id, in_stock, packs, price } => {
+                self.stock.set(store_id, self.catalog.slot_for(&product_id), in_stock, packs, price);
             }
             Change::Rule(pair, rule) => {
                 let other = self.catalog.slot_for(&pair.substitute_id);

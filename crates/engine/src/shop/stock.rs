@@ -1,4 +1,4 @@
-//! What each store has, and at which price, in a little over four bytes for each store and product.
+//! What each store has, how much of it and at which price, in a little over six bytes for each store and product.
 
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, fast::RandomState};
@@ -7,7 +7,7 @@ use standin_core::StoreId;
 
 use super::Slot;
 
-const PRICES_PER_PAGE: usize = 64;
+const SLOTS_PER_PAGE: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Stock {
@@ -27,13 +27,38 @@ pub(crate) struct Stock {
 #[derive(Default)]
 pub(crate) struct StoreStock {
     in_stock: FixedBitSet,
-    /// One more than a position in `prices`, or zero. A page exists only if the store has a price on it.
-    price_pages: Vec<Option<Box<[u32; PRICES_PER_PAGE]>>>,
+    /// One more than a position in `prices`, or zero.
+    prices: Paged<u32>,
+    /// Zero where the feed does not count, or counts more than this can hold.
+    packs: Paged<u16>,
     edits: u64,
 }
 
+/// A number for each slot. A page exists only if a number on it was set to more than zero.
+#[derive(Default)]
+struct Paged<T>(Vec<Option<Box<[T; SLOTS_PER_PAGE]>>>);
+
+impl<T: Copy + Default + PartialEq> Paged<T> {
+    fn set(&mut self, index: usize, value: T) {
+        let page = index / SLOTS_PER_PAGE;
+        if value != T::default() {
+            self.0.resize(self.0.len().max(page + 1), None);
+            self.0[page].get_or_insert_with(|| Box::new([T::default(); SLOTS_PER_PAGE]));
+        }
+        if let Some(Some(page)) = self.0.get_mut(page) {
+            page[index % SLOTS_PER_PAGE] = value;
+        }
+    }
+
+    /// `None` for zero.
+    fn get(&self, index: usize) -> Option<T> {
+        let page = self.0.get(index / SLOTS_PER_PAGE)?.as_ref()?;
+        Some(page[index % SLOTS_PER_PAGE]).filter(|&value| value != T::default())
+    }
+}
+
 impl Stock {
-    pub fn set(&mut self, store_id: StoreId, slot: Slot, in_stock: bool, price: Option<f64>) {
+    pub fn set(&mut self, store_id: StoreId, slot: Slot, in_stock: bool, packs: Option<i32>, price: Option<f64>) {
         self.shop_wide_edits += u64::from(store_id.is_empty());
         let (store, slot) = (self.stores.entry(store_id).or_default(), slot.index());
         store.edits += 1;
@@ -45,16 +70,8 @@ impl Stock {
         self.out_everywhere.grow(slot + 1);
         self.availability_edits += u64::from(self.out_everywhere[slot] != (*count == 0));
         self.out_everywhere.set(slot, *count == 0);
-
-        let page = slot / PRICES_PER_PAGE;
-        if price.is_some() {
-            store.price_pages.resize(store.price_pages.len().max(page + 1), None);
-            store.price_pages[page].get_or_insert_with(|| Box::new([0; PRICES_PER_PAGE]));
-        }
-        if let Some(Some(page)) = store.price_pages.get_mut(page) {
-            page[slot % PRICES_PER_PAGE] =
-                price.map_or(0, |price| self.prices.insert_full(price.to_bits()).0 as u32 + 1);
-        }
+        store.prices.set(slot, price.map_or(0, |price| self.prices.insert_full(price.to_bits()).0 as u32 + 1));
+        store.packs.set(slot, packs.and_then(|packs| packs.try_into().ok()).unwrap_or(0));
     }
 
     pub fn store(&self, store_id: &str) -> Option<&StoreStock> {
@@ -77,14 +94,18 @@ impl Stock {
     }
 
     pub fn price(&self, store: &StoreStock, slot: Slot) -> Option<f64> {
-        let page = store.price_pages.get(slot.index() / PRICES_PER_PAGE)?.as_ref()?;
-        Some(f64::from_bits(self.prices[page[slot.index() % PRICES_PER_PAGE].checked_sub(1)? as usize]))
+        Some(f64::from_bits(self.prices[store.prices.get(slot.index())? as usize - 1]))
     }
 }
 
 impl StoreStock {
     pub fn has(&self, slot: Slot) -> bool {
         self.in_stock.contains(slot.index())
+    }
+
+    /// How many packs it is known to hold.
+    pub fn packs(&self, slot: Slot) -> Option<u32> {
+        self.packs.get(slot.index()).map(u32::from)
     }
 
     pub fn slots(&self) -> impl Iterator<Item = Slot> {

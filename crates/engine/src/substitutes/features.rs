@@ -117,6 +117,18 @@ features! {
 /// One row for each candidate. The first `unlinked` of them set the maxima for the relative features.
 #[multiversion(targets("x86_64+avx2"))]
 pub(super) fn rows(query: &QueryProduct, candidates: &[u32], unlinked: usize) -> Vec<PairFeatures> {
+    let FeatureSource { content, .. } = query.source;
+    for &candidate in candidates {
+        // Where its rows lie must itself be loaded, before they can be.
+        for offsets in [
+            content.words.offsets(),
+            content.categories.offsets(),
+            content.trigrams.offsets(),
+            content.similar.offsets(),
+        ] {
+            prefetch(&offsets[candidate as usize]);
+        }
+    }
     let mut rows = Vec::with_capacity(candidates.len());
     for (position, &candidate) in candidates.iter().enumerate() {
         if let Some(&later) = candidates.get(position + LOOKAHEAD) {
@@ -166,6 +178,10 @@ pub(super) struct QueryProduct<'a> {
 impl<'a> QueryProduct<'a> {
     pub fn new(source: &'a FeatureSource, product: u32, reached: &'a Reached) -> Self {
         let (content, viewed) = (source.content, source.relations.viewed(product));
+        for &member in viewed {
+            prefetch(&content.words[member]);
+            prefetch(&content.categories[member]);
+        }
         let mut neighbourhood_terms = SparseAccumulator::<f32>::new(content.vocabulary.len());
         let share = 1.0 / (viewed.len() + 1) as f32;
         for &member in viewed.iter().chain([&product]) {

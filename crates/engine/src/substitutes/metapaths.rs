@@ -69,6 +69,7 @@ pub(super) fn walk(source: &FeatureSource, query: u32) -> Reached {
         }
     }
     *reached.entry(query) = Metapaths::default();
+    reached.entries().iter().for_each(|&(end, _)| prefetch(relations.offsets(end)));
     reached
 }
 

@@ -1,5 +1,6 @@
 //! A stored substitute model, ready to rank.
 
+use bytemuck::TransparentWrapper;
 use serde::Serialize;
 use standin_core::model::{PairRanker, SubstituteModel};
 use utoipa::ToSchema;
@@ -71,8 +72,8 @@ impl SubstituteRanker {
         &self.model
     }
 
-    /// In no particular order.
-    pub fn ranked(&self, query: ModelRow) -> Vec<Ranked<ModelRow>> {
+    /// In no particular order. `more` is given the retrieved products, and may name others to rank too.
+    pub fn ranked(&self, query: ModelRow, more: impl FnOnce(&[ModelRow]) -> Vec<ModelRow>) -> Vec<Ranked<ModelRow>> {
         let SubstituteModel { index, content, ranker, .. } = &self.model;
         let Some(ranker) = ranker else {
             let entry = |(product, cosine): (ModelRow, f32)| Ranked {
@@ -80,7 +81,10 @@ impl SubstituteRanker {
                 score: cosine.clamp(0.0, 1.0),
                 reason: Reason::SimilarEmbedding,
             };
-            return self.nearest(query, EMBEDDING_LIST_LENGTH).map(entry).collect();
+            let mut nearest: Vec<_> = self.nearest(query, EMBEDDING_LIST_LENGTH).collect();
+            let more = more(&nearest.iter().map(|&(row, _)| row).collect::<Vec<_>>());
+            nearest.extend(more.into_iter().map(|row| (row, self.cosine(query, row))));
+            return nearest.into_iter().map(entry).collect();
         };
         let source = FeatureSource {
             content,
@@ -88,7 +92,9 @@ impl SubstituteRanker {
             profiles: &self.profiles,
             embeddings: &index.vectors,
         };
-        let candidates = Candidates::new(&source, query.0, &index::nearest(index, query.0, NEAREST_EMBEDDINGS));
+        let more = |retrieved: &[u32]| more(ModelRow::wrap_slice(retrieved)).into_iter().map(|row| row.0).collect();
+        let candidates =
+            Candidates::with_more(&source, query.0, &index::nearest(index, query.0, NEAREST_EMBEDDINGS), more);
         let logits = self.scorer.logits(&source, &candidates);
         logits
             .into_iter()

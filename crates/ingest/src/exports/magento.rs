@@ -27,11 +27,14 @@ const COLUMNS: &[(Column, &str)] = &[
 struct Configurable {
     sku: String,
     category: String,
+    /// What tells this variant from the others, as `size=M,color=Red`.
+    options: String,
     is_enabled: bool,
     is_visible: bool,
 }
 
 struct Magento {
+    attributes: Option<usize>,
     store_view: Option<usize>,
     product_type: Option<usize>,
     visibility: Option<usize>,
@@ -47,6 +50,7 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
     }
     let layout = Layout::listed(RecordKind::Products, COLUMNS, names, options);
     let mut export = Magento {
+        attributes: names.find("additional_attributes"),
         store_view: names.find("store_view_code"),
         product_type: names.find("product_type"),
         visibility: names.find("visibility"),
@@ -56,14 +60,24 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
     let variations = names.find("configurable_variations");
     table.survey(|cells| {
         let draft = Draft::new(&layout, cells);
-        for variant in cells.text(variations).split(['|', ',']).filter_map(|field| field.strip_prefix("sku=")) {
-            let (sku, category) = (draft.get(Column::ProductId).into(), draft.get(Column::Category).into());
-            let parent =
-                Configurable { sku, category, is_enabled: is_enabled(&draft), is_visible: export.is_visible(cells) };
+        for variation in cells.text(variations).split('|') {
+            let Some((_, variant)) = fields(variation).find(|&(name, _)| name == "sku") else { continue };
+            let parent = Configurable {
+                sku: draft.get(Column::ProductId).into(),
+                category: draft.get(Column::Category).into(),
+                options: variation.into(),
+                is_enabled: is_enabled(&draft),
+                is_visible: export.is_visible(cells),
+            };
             export.parents.entry(variant.into()).or_insert(parent);
         }
     })?;
     Ok(Some((layout, Box::new(export))))
+}
+
+/// Of a list such as `size=M,color=Red`.
+fn fields(list: &str) -> impl Iterator<Item = (&str, &str)> {
+    list.split(',').filter_map(|field| field.split_once('='))
 }
 
 fn is_enabled(draft: &Draft) -> bool {
@@ -103,6 +117,12 @@ impl Export for Magento {
         draft.inherit(Column::GroupId, parent.map_or("", |parent| &parent.sku));
         draft.inherit(Column::Category, parent.map_or("", |parent| &parent.category));
         draft.change(Column::Category, category);
+        let options = parent.map_or("", |parent| &parent.options);
+        for (name, values) in
+            fields(cells.text(self.attributes)).chain(fields(options)).filter(|&(name, _)| name != "sku")
+        {
+            draft.add_attribute(name, values.trim_matches('"'));
+        }
         let [price, start, end] = self.sale.map(|position| cells.text(position));
         apply_sale(draft, price, (start, end));
         Ok(())

@@ -33,7 +33,8 @@ const INVENTORY_COLUMNS: &[(Column, &str)] = &[
 ];
 
 /// These stand on a handle's first row only.
-const INHERITED: [Column; 7] = [
+const INHERITED: [Column; 8] = [
+    Column::Attributes,
     Column::Title,
     Column::Description,
     Column::Brand,
@@ -45,13 +46,19 @@ const INHERITED: [Column; 7] = [
 
 struct ShopifyProducts {
     options: Vec<usize>,
+    option_names: Vec<usize>,
     status: Option<usize>,
     standard_category: Option<usize>,
     variant_image: Option<usize>,
     tracker: Option<usize>,
     policy: Option<usize>,
     sku_counts: HashMap<String, u32>,
-    first_rows: HashMap<String, [String; INHERITED.len()]>,
+    first_rows: HashMap<String, FirstRow>,
+}
+
+struct FirstRow {
+    inherited: [String; INHERITED.len()],
+    option_names: Vec<String>,
 }
 
 pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> Recognised {
@@ -71,6 +78,7 @@ pub(super) fn recognise(table: &Table, names: &Names, options: &ReadOptions) -> 
     sku_counts.remove("");
     let export = ShopifyProducts {
         options: names.find_all("option1_value option2_value option3_value").collect(),
+        option_names: names.find_all("option1_name option2_name option3_name").collect(),
         status: names.find("status"),
         standard_category: names.find("product_category"),
         variant_image: names.find("variant_image variant_image_url"),
@@ -105,7 +113,10 @@ impl Export for ShopifyProducts {
                 "active" => draft.inherit(Column::Published, flag(true)),
                 _ => draft.set(Column::Published, flag(false)),
             }
-            INHERITED.map(|column| draft.get(column).to_owned())
+            FirstRow {
+                inherited: INHERITED.map(|column| draft.get(column).to_owned()),
+                option_names: self.option_names.iter().map(|&at| cells.text(Some(at)).to_owned()).collect(),
+            }
         });
         let options: Vec<_> =
             self.options.iter().map(|&at| cells.text(Some(at))).filter(|value| !value.is_empty()).collect();
@@ -116,7 +127,11 @@ impl Export for ShopifyProducts {
         // A later row's picture is just the next in the gallery.
         draft.remove(Column::Image);
         draft.inherit(Column::Image, cells.text(self.variant_image));
-        INHERITED.into_iter().zip(first_row.iter()).for_each(|(column, text)| draft.inherit(column, text));
+        INHERITED.into_iter().zip(&first_row.inherited).for_each(|(column, text)| draft.inherit(column, text));
+        // A product without options has the one option "Title".
+        for (name, &at) in first_row.option_names.iter().zip(&self.options).filter(|(name, _)| *name != "Title") {
+            draft.add_attribute(name, cells.text(Some(at)));
+        }
 
         let is_unique = self.sku_counts.get(&own_sku) == Some(&1);
         draft.set(
@@ -130,6 +145,7 @@ impl Export for ShopifyProducts {
         let is_untracked = self.tracker.is_some() && cells.text(self.tracker).is_empty();
         if is_untracked || ["continue", "true"].iter().any(|word| cells.text(self.policy).eq_ignore_ascii_case(word)) {
             draft.set(Column::InStock, flag(true));
+            draft.remove(Column::Quantity);
         }
         Ok(())
     }

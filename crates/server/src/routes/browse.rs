@@ -1,7 +1,9 @@
 //! The shop's state as this replica holds it: products, stores and rules.
 
 use axum::extract::State;
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
+use standin_engine::Listing;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{ApiResult, ProductView, Shared};
@@ -31,6 +33,30 @@ struct ListingView<'a> {
     product: ProductView<'a>,
     /// Listed and in stock
     available: bool,
+    /// What its substitutes must keep
+    needs: Vec<String>,
+    /// The alcohol, pork and allergens that its title names
+    cautions: Vec<&'a str>,
+    /// Null if unknown, as for the next two
+    tags: Option<Vec<&'a str>>,
+    allergens: Option<Vec<&'a str>>,
+    attributes: Option<Vec<&'a str>>,
+}
+
+impl<'a> From<Listing<'a>> for ListingView<'a> {
+    fn from(Listing { product, price, available, needs }: Listing<'a>) -> Self {
+        let texts =
+            |list: &'a Option<Box<[CompactString]>>| Some(list.as_ref()?.iter().map(CompactString::as_str).collect());
+        Self {
+            product: ProductView::new(product, price),
+            available,
+            needs: needs.labels().map(Into::into).collect(),
+            cautions: needs.cautions().map(CompactString::as_str).collect(),
+            tags: texts(&product.tags),
+            allergens: texts(&product.allergens),
+            attributes: texts(&product.attributes),
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -58,9 +84,7 @@ pub async fn products(State(replica): Shared, Params(query): Params<SearchQuery>
     let search = replica.compute_at_length(move |replica| {
         let shop = replica.shop.read();
         let found = shop.search(&query.q, query.store_id.as_deref(), SEARCH_RESULTS)?.into_iter();
-        let products = found
-            .map(|one| ListingView { product: ProductView::new(one.product, one.price), available: one.available });
-        Ok(json(&ProductsReply { products: products.collect() }))
+        Ok(json(&ProductsReply { products: found.map(ListingView::from).collect() }))
     });
     search.await
 }

@@ -11,4 +11,4 @@ mod table;
 mod writes;
 
 use common::{ApiResult, ProductView, Shared};
-pub use table::{REQUEST_ID, router};
+pub use table::router;

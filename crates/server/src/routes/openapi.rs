@@ -56,6 +56,7 @@ fn column_schema(column: Column) -> Value {
         Column::InStock | Column::Accepted | Column::Published => json!({"type": "boolean"}),
         Column::Timestamp | Column::UpdatedAt => json!({"type": "string", "format": "date-time"}),
         Column::Tags | Column::Allergens => json!({"type": ["array", "string", "null"], "items": {"type": "string"}}),
+        Column::Attributes => json!({"type": ["object", "array", "string", "null"], "items": {"type": "string"}}),
         Column::Event => json!({"enum": ["view", "cart", "purchase"], "default": "purchase"}),
         Column::Rule => json!({"enum": ["pin", "block", "none"]}),
         _ => json!({"type": "string"}),

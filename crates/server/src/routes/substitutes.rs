@@ -1,6 +1,7 @@
 //! What to offer in place of a product.
 
 use axum::{body::Bytes, extract::State, http::Uri, response::Response};
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use standin_core::{ModelVersion, model::Task};
@@ -31,16 +32,36 @@ struct SubstituteView<'a> {
     reason: Reason,
     /// Whether it is good enough to offer unseen
     confident: bool,
-    /// How many packs replace one of the query product, where both sizes are known
+    /// How many packs replace the wanted ones, where both sizes are known or the request names a quantity
     #[serde(skip_serializing_if = "Option::is_none")]
     quantity: Option<u32>,
+    /// What those packs cost
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_price: Option<f64>,
+    /// The needs that it breaks, if it is pinned or they are relaxed
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>, required = false)]
+    breaks: Vec<CompactString>,
+    /// What else counts against it: `adds:NAME`, `unconfirmed:NEED`, `pack_size` or `low_stock`
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>, required = false)]
+    warnings: Vec<CompactString>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ListView<'a> {
+    /// What the query product's substitutes must keep, such as `gluten-free` and `size=4`
+    #[schema(value_type = Vec<String>)]
+    needs: Vec<CompactString>,
+    substitutes: Vec<SubstituteView<'a>>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct SubstitutesReply<'a> {
     product_id: &'a str,
     model: ModelVersion,
-    substitutes: Vec<SubstituteView<'a>>,
+    #[serde(flatten)]
+    list: ListView<'a>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -60,8 +81,15 @@ struct BatchReply {
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 enum BatchResult<'a> {
-    Found { product_id: &'a str, substitutes: Vec<SubstituteView<'a>> },
-    Failed { product_id: &'a str, error: ErrorDetail },
+    Found {
+        product_id: &'a str,
+        #[serde(flatten)]
+        list: ListView<'a>,
+    },
+    Failed {
+        product_id: &'a str,
+        error: ErrorDetail,
+    },
 }
 
 /// A product's substitutes, best first
@@ -83,9 +111,8 @@ pub async fn one(
     }
     permit(access, &query)?;
     let answer = move |replica: &Replica, shop: &Shop, policy| {
-        let (substitutes, stats) = find(shop, &id, &query, policy)?;
-        let body =
-            json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, substitutes });
+        let (list, stats) = find(shop, &id, &query, policy)?;
+        let body = json_bytes(&SubstitutesReply { product_id: &id, model: shop.version(Task::Substitutes)?, list });
         // A copy, so that the cache holds no spare room.
         let response = CachedResponse { body: Bytes::copy_from_slice(&body), stats };
         if let Some(request) = request_text(&uri) {
@@ -154,9 +181,9 @@ fn answer_all(replica: &Replica, queries: &[SubstituteQuery]) -> ApiResult {
         for query in queries[reply.results.len()..].iter().take(QUERIES_PER_LOCK) {
             let product_id = query.product_id.as_deref().unwrap_or_default();
             let result = match find(&shop, product_id, query, CachePolicy::Compute) {
-                Ok((substitutes, stats)) => {
+                Ok((list, stats)) => {
                     replica.metrics.count_answer(stats);
-                    BatchResult::Found { product_id, substitutes }
+                    BatchResult::Found { product_id, list }
                 }
                 Err(cause) => {
                     let error = ApiError::from(cause).detail();
@@ -178,8 +205,8 @@ fn find<'a>(
     id: &str,
     query: &SubstituteQuery,
     policy: CachePolicy,
-) -> Result<(Vec<SubstituteView<'a>>, AnswerStats), QueryError> {
-    let SubstituteList { entries, was_cached } = shop.substitutes(id, query, policy)?;
+) -> Result<(ListView<'a>, AnswerStats), QueryError> {
+    let SubstituteList { needs, entries, was_cached } = shop.substitutes(id, query, policy)?;
     let top_score = entries.first().map(|first| first.score);
     let stats = AnswerStats { is_short: entries.len() < query.k.0, top_score, was_cached };
     let views = entries.into_iter().map(|found| SubstituteView {
@@ -188,6 +215,9 @@ fn find<'a>(
         reason: found.reason,
         confident: found.confident,
         quantity: found.quantity,
+        total_price: found.total_price,
+        breaks: found.breaks,
+        warnings: found.warnings,
     });
-    Ok((views.collect(), stats))
+    Ok((ListView { needs, substitutes: views.collect() }, stats))
 }

@@ -7,12 +7,12 @@ use axum::{
     BoxError, Router,
     error_handling::HandleErrorLayer,
     extract::{Request, State},
-    http::{HeaderName, HeaderValue, Method, header},
+    http::{HeaderValue, Method, header},
     middleware::{Next, from_fn_with_state},
     routing::{MethodRouter, any, get},
 };
 use tower::{ServiceBuilder, limit::GlobalConcurrencyLimitLayer};
-use tower_http::{cors::CorsLayer, trace::TraceLayer};
+use tower_http::cors::CorsLayer;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::{router::UtoipaMethodRouter, routes};
 
@@ -21,11 +21,9 @@ use crate::{
     access::Access::{self, Open, Public, Read, Write},
     error::ApiError,
     extract::json_response,
-    guard::Guard,
+    guard::{Guard, REQUEST_ID},
     replica::Replica,
 };
-
-pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 #[derive(Clone, Copy, PartialEq)]
 enum RunsOn {
@@ -61,8 +59,7 @@ pub fn router(replica: &Arc<Replica>, widget_origins: &[HeaderValue]) -> Router 
     table.add("/openapi.json", get(async move || json_response(document)), Read, Connection);
     table.add("/", get(explorer::page), Open, Connection);
     table.add("/explorer/{name}", get(explorer::file), Open, Connection);
-    let guard = Arc::new(Guard::new(replica, "unknown", Open));
-    let unknown = any(async || ApiError::NoRoute).layer(from_fn_with_state(guard, Guard::middleware));
+    let unknown = any(async || ApiError::NoRoute).layer(Guard::new(replica, "unknown", Open).into_layer());
     table
         .router
         .method_not_allowed_fallback(async || ApiError::WrongMethod)
@@ -97,13 +94,7 @@ impl RouteTable<'_> {
                 .layer(GlobalConcurrencyLimitLayer::with_semaphore(self.replica.in_flight.clone()));
             handler = handler.route_layer(on_a_worker);
         }
-        let guard = Arc::new(Guard::new(self.replica, route, needs));
-        let layers = ServiceBuilder::new()
-            .layer(TraceLayer::new_for_http().make_span_with(request_span(route)).on_request(()).on_failure(()))
-            .layer(from_fn_with_state(guard, Guard::middleware))
-            .layer(HandleErrorLayer::new(async |_: BoxError| ApiError::TimedOut))
-            .timeout(self.replica.timeout);
-        handler = handler.route_layer(layers);
+        handler = handler.route_layer(Guard::new(self.replica, route, needs).into_layer());
         if needs == Public && !self.widget_origins.is_empty() {
             // With a fallback of its own, the route also gets the browser's preflight, which the layer answers.
             handler = handler.fallback(async || ApiError::WrongMethod).layer(cors(self.widget_origins));
@@ -114,15 +105,6 @@ impl RouteTable<'_> {
 
 async fn hand_to_worker(State(replica): Shared, request: Request, next: Next) -> ApiResult {
     replica.workers.run(next.run(request)).await
-}
-
-/// It names the route's pattern, because a request's path may hold a shopper's id.
-fn request_span(route: &str) -> impl Fn(&Request) -> tracing::Span + Clone + use<> {
-    let route: Arc<str> = route.into();
-    move |request| {
-        let id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok());
-        tracing::info_span!("request", id, method = request.method().as_str(), route = &*route)
-    }
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use standin_core::{
     Revision,
-    input::{Column, Origin, Record, RecordKind, cell_text},
+    input::{Column, Origin, Record, RecordKind, attribute_entries, cell_text},
 };
 use standin_engine::QueryError;
 use standin_store::{Replace, Store, StoreError, Written};
@@ -88,10 +88,18 @@ fn parse(kind: RecordKind, object: &JsonRecord, source: &Origin) -> Result<Recor
             let known: Vec<&str> = kind.columns().map(Into::into).collect();
             return Err(format!("unknown field `{name}`, expected one of {}", known.join(", ")));
         };
-        if value.is_object() || (value.is_array() && !matches!(column, Column::Tags | Column::Allergens)) {
-            return Err(format!("{name} must be a single value"));
-        }
-        cells.push((column, cell_text(value)));
+        let text = match value {
+            Value::Object(fields) if column == Column::Attributes => {
+                let entries =
+                    fields.iter().filter_map(|(name, value)| Some(attribute_entries(name, &cell_text(value)?)));
+                Some(entries.collect::<String>().into())
+            }
+            _ if value.is_object() || (value.is_array() && !column.is_list()) => {
+                return Err(format!("{name} must be a single value"));
+            }
+            _ => cell_text(value),
+        };
+        cells.push((column, text));
     }
     let row = cells.iter().map(|(column, text)| (*column, text.as_deref())).collect();
     Record::parse(kind, &row, source).map_err(|cause| cause.to_string())

@@ -64,12 +64,13 @@ pub(super) fn statements(kind: RecordKind, StagedEvents { has_repeats, has_retur
             first_load: Some(FirstLoad::new("stock", "store_id, product_id", STOCK)),
         }],
         RecordKind::Feedback => vec![counted(FEEDBACK).into()],
+        RecordKind::Needs => vec![counted(NEEDS).into()],
         RecordKind::Rules => vec![counted(RULES).into()],
     }
 }
 
 const PRODUCT_FIELDS: &str = "status, in_catalog, published, title, brand, category, price, size, tags, allergens, \
-    group_id, description, image, image_file, url";
+    attributes, group_id, description, image, image_file, url";
 
 /// One patch for each product: its catalog rows if it has any, else what its order lines imply.
 const PATCHES: &str = r#"
@@ -192,18 +193,20 @@ const SUBSTITUTES: &str = "
 
 const STOCK: &str = "
     SELECT store_id, product_id, (array_agg(in_stock))[1], (array_agg(price) FILTER (WHERE price IS NOT NULL))[1],
-           max(updated_at)
+           max(updated_at), txid_current(), (array_agg(packs))[1]
     FROM (SELECT * FROM staged_stock ORDER BY store_id, product_id, updated_at DESC, line DESC) newest_first
     GROUP BY 1, 2 ORDER BY 1, 2";
 
 /// The newest update wins. One that only confirms the stored state moves its date, and is no news to replicas.
 const STOCK_CONFLICT: &str = "
     ON CONFLICT (store_id, product_id) DO UPDATE
-    SET in_stock = excluded.in_stock, price = coalesce(excluded.price, old.price), updated_at = excluded.updated_at,
-        write_id = CASE WHEN (old.in_stock, old.price) IS DISTINCT FROM (excluded.in_stock, coalesce(excluded.price, old.price))
+    SET in_stock = excluded.in_stock, packs = excluded.packs, price = coalesce(excluded.price, old.price),
+        updated_at = excluded.updated_at,
+        write_id = CASE WHEN (old.in_stock, old.packs, old.price)
+                             IS DISTINCT FROM (excluded.in_stock, excluded.packs, coalesce(excluded.price, old.price))
                    THEN excluded.write_id ELSE old.write_id END
-    WHERE old.updated_at <= excluded.updated_at AND (old.in_stock, old.price, old.updated_at)
-          IS DISTINCT FROM (excluded.in_stock, coalesce(excluded.price, old.price), excluded.updated_at)";
+    WHERE old.updated_at <= excluded.updated_at AND (old.in_stock, old.packs, old.price, old.updated_at)
+          IS DISTINCT FROM (excluded.in_stock, excluded.packs, coalesce(excluded.price, old.price), excluded.updated_at)";
 
 /// Without a `feedback_id`, each record counts.
 const FEEDBACK: &str = "
@@ -222,6 +225,12 @@ const RULES: &str = "
     ON CONFLICT (product_id, substitute_id) DO UPDATE SET rule = excluded.rule, write_id = excluded.write_id
     WHERE old.rule <> excluded.rule";
 
+const NEEDS: &str = "
+    INSERT INTO need_rules AS old
+    SELECT need, phrase, category, array_agg(DISTINCT meaning) FROM staged_needs GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+    ON CONFLICT (need, phrase, category) DO UPDATE SET meanings = excluded.meanings, write_id = excluded.write_id
+    WHERE old.meanings <> excluded.meanings";
+
 /// How many listed products the staged ones lack, and how many there were before this write added any.
 pub(super) const COUNT_MISSING_PRODUCTS: &str = "
     SELECT count(*) FILTER (WHERE id IS NULL), count(*)
@@ -235,7 +244,7 @@ pub(super) const RETIRE_MISSING_PRODUCTS: &str = "
 
 /// A store's feed speaks for the time of its newest row.
 pub(super) const UNSTOCK_MISSING_PRODUCTS: &str = "
-    UPDATE stock SET in_stock = false, updated_at = feed.as_of,
+    UPDATE stock SET in_stock = false, packs = NULL, updated_at = feed.as_of,
                      write_id = CASE WHEN in_stock THEN txid_current() ELSE write_id END
     FROM (SELECT store_id, max(updated_at) AS as_of FROM staged_stock GROUP BY 1) feed
     WHERE stock.store_id = feed.store_id AND (updated_at < as_of OR (updated_at = as_of AND in_stock))

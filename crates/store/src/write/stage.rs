@@ -16,8 +16,11 @@ pub(super) fn columns(kind: RecordKind) -> String {
         }
         RecordKind::Edges => "type ID, source ID, target ID, weight float8",
         RecordKind::Substitutes => "product_id ID, substitute_id ID",
-        RecordKind::Stock => "store_id ID, product_id ID, in_stock boolean, price float8, updated_at timestamptz",
+        RecordKind::Stock => {
+            "store_id ID, product_id ID, in_stock boolean, packs integer, price float8, updated_at timestamptz"
+        }
         RecordKind::Feedback => "feedback_id ID, product_id ID, substitute_id ID, accepted boolean, shopper bytea",
+        RecordKind::Needs => "need ID, phrase ID, category ID, meaning ID",
         RecordKind::Rules => "product_id ID, substitute_id ID, rule text",
     };
     format!("line bigint, {}", columns.replace("ID", "text COLLATE \"C\""))
@@ -56,7 +59,7 @@ pub(super) fn stage(
             row.with(referenced.product(&pair.product_id)).with(referenced.product(&pair.substitute_id))
         }
         Record::Stock(update) => {
-            row.with(&*update.store_id).with(&*update.product_id).with(update.in_stock);
+            row.with(&*update.store_id).with(&*update.product_id).with(update.in_stock).with(update.packs);
             row.with(update.price.map(|price| price.unwrap_or(f64::NAN))).with(update.updated_at)
         }
         Record::Feedback(feedback) => {
@@ -64,6 +67,10 @@ pub(super) fn stage(
                 .with(&*feedback.pair.product_id)
                 .with(&*feedback.pair.substitute_id);
             row.with(feedback.accepted).with(referenced.shopper(feedback.user_id.map(|user_id| secret.key(&user_id))))
+        }
+        Record::Need(rule) => {
+            row.with(&*rule.need).with(&*rule.phrase).with(&*rule.category);
+            row.with(format!("{}={}", <&str>::from(rule.sort), rule.value))
         }
         Record::Rule(pair, rule) => row.with(&*pair.product_id).with(&*pair.substitute_id).with(<&str>::from(rule)),
     };

@@ -1,0 +1,50 @@
+//! Retrieval by needs. The products that are most like "Peanut Free Spread" hold peanuts, so the ones that keep its
+//! needs are looked for apart.
+
+use foldhash::HashSet;
+use standin_needs::{Name, Needs};
+
+use super::{Slot, needs_index::NeedsIndex};
+
+/// A list that has fewer products that keep every need gets up to this many more.
+pub(super) const WANTED_KEEPERS: usize = 24;
+
+/// What a query product's substitutes should keep: its own needs, and those of the request.
+pub(super) struct Demand<'a> {
+    index: &'a NeedsIndex,
+    wanted: &'a Needs,
+    requested: &'a [Name],
+    labels: Vec<Name>,
+}
+
+impl<'a> Demand<'a> {
+    pub fn new(index: &'a NeedsIndex, query: Slot, requested: &'a [Name]) -> Self {
+        let wanted = index.of(query);
+        Self { index, wanted, requested, labels: wanted.labels().chain(requested.iter().cloned()).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+
+    pub fn is_met_by(&self, retrieved: impl Iterator<Item = Slot>) -> bool {
+        let keeps_all = |&slot: &Slot| self.labels.iter().all(|label| self.index.of(slot).keeps(label));
+        self.is_empty() || retrieved.filter(keeps_all).nth(WANTED_KEEPERS - 1).is_some()
+    }
+
+    /// Whether a product breaks none of the needs.
+    pub fn allows(&self, slot: Slot) -> bool {
+        let (offered, mut breaks) = (self.index.of(slot), false);
+        self.wanted.check(offered, true, &mut |conflict| breaks |= conflict.is_break());
+        !breaks && self.requested.iter().all(|label| offered.keeps(label))
+    }
+
+    /// The products that keep the rarest of the needs that others keep too, or `None` if they are more than `limit`.
+    pub fn rarest_keepers(&self, limit: usize) -> Option<&'a HashSet<Slot>> {
+        let keepers = self.labels.iter().filter_map(|label| self.index.keepers(label));
+        keepers
+            .filter(|keepers| keepers.len() > 1)
+            .min_by_key(|keepers| keepers.len())
+            .filter(|keepers| keepers.len() <= limit)
+    }
+}
