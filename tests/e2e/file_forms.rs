@@ -83,7 +83,7 @@ fn events_read_alike_in_every_form() {
 #[test]
 fn the_summary_says_what_was_read_skipped_and_nearly_joined() {
     let site = Site::new();
-    site.write("shop/products.csv", "sku,name,colour\n0017,Tea,green\n");
+    site.write("shop/products.csv", "sku,name,supplier\n0017,Tea,Acme\n");
     site.write(
         "shop/orders.csv",
         "CustomerID,StockCode,InvoiceDate,Quantity\n17850.0,17,2025-06-01,1\n1,17,yesterday,1\n",
@@ -95,7 +95,7 @@ fn the_summary_says_what_was_read_skipped_and_nearly_joined() {
     site.write("shop/README.txt", "Exported on Monday.");
     site.ok(&["import", "shop", "--skip-bad-rows"]).says(&[
         "product_id = sku",
-        "not read: colour",
+        "not read: supplier",
         "2 rows read, 1 stored, 1 skipped",
         "malformed: 1",
         "event remove_from_cart: 1",

@@ -95,7 +95,7 @@ impl Oracle {
                 "product_id": id, "published": any(json!([true, true, true, true, true, false])), "title": "Organic Spaghetti",
                 "brand": any(json!(["A", "B", null])), "category": any(json!(["x > y", "x > z", null])), "price": any(json!([1.0, 2.0, 4.5, null])),
                 "tags": any(json!([[], ["bio"], ["bio", "vegan"], null])), "allergens": any(json!([[], ["nuts"], ["milk", "nuts"], null])),
-                "group_id": any(json!([null, null, null, null, null, "g1", "g2", "g3"])),
+                "group_id": any(json!([null, null, null, null, null, "g1", "g2", "g3"])), "size": null,
             }));
         }
         service.post("/products", json!(products)).ok();
@@ -211,7 +211,8 @@ fn one_min_score_separates_substitutes_from_the_rest() {
 fn a_group_id_stands_for_its_variants_even_once_an_event_has_named_it() {
     let site = Site::new();
     let catalog = "product_id,group_id,title,allergens,price\nbar-s,bar,Oat Bar,oats,1\nbar-l,bar,Oat Bar,oats,2\n\
-                   rice-s,rice,Rice Bar,,1\nrice-l,rice,Rice Bar,,2\nnut,,Nut Bar,nuts,1\ncorn,,Corn Snack,,1\n";
+                   rice-s,rice,Rice Bar,none,1\nrice-l,rice,Rice Bar,none,2\nnut,,Nut Bar,nuts,1\n\
+                   corn,,Corn Snack,none,1\n";
     site.import("products.csv", catalog);
     site.import("views.csv", "user_id,product_id,timestamp,event\nu,bar,1,view\nu,rice,2,view\n");
     site.ok(&["train"]);

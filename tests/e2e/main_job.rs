@@ -12,7 +12,7 @@ pub fn shares_of_truth(site: &Site, service: &Service) -> [f64; 2] {
     let products: HashSet<_> = truth[0].lines().skip(1).map(|line| line.split(',').next().unwrap()).collect();
     let top = |id: &&str| {
         service
-            .substitutes(id, "k=5&new_allergens=true")
+            .substitutes(id, "k=5&new_allergens=true&relax=all")
             .into_iter()
             .map(|other| format!("{id},{other}"))
             .collect::<Vec<_>>()

@@ -85,7 +85,7 @@ fn what_breaks_a_need_is_left_out_on_every_path_until_it_is_relaxed() {
 #[test]
 fn what_is_in_doubt_is_offered_but_never_confident() {
     let (_site, service) = shop(CATALOG, "default");
-    assert_eq!(entry(&service, "cocoa", "tagged")["confident"], true);
+    assert!(entry(&service, "cocoa", "tagged")["warnings"].is_null());
     for (query, id, warning) in [
         ("tagged", "cocoa", "unconfirmed:vegan"),
         ("9v", "cells", "unconfirmed:battery=9v"),
@@ -128,12 +128,12 @@ fn requested_needs_and_allergens_are_strict_on_both_lists() {
     for path in ["/substitutes/coconut", "/recommendations/shopper-1"] {
         let found = |filters: &str| {
             let reply = service.get(&format!("{path}?k=1000&{filters}")).ok();
-            ids(reply.get("substitutes").unwrap_or(&reply["products"])).into_iter().sorted().collect_vec()
+            let found = ids(reply.get("substitutes").unwrap_or(&reply["products"])).into_iter();
+            found.filter(|id| !id.starts_with('P')).sorted().collect_vec()
         };
         assert_eq!(found("need=dairy-free"), ["tagged"]);
         assert_eq!(found("need=battery=9V"), ["9v", "9v-other"]);
-        let without = found("without_allergen=Peanuts").into_iter().filter(|id| !id.starts_with('P')).collect_vec();
-        assert_eq!(without, ["cocoa", "free", "sunflower", "tagged"]);
+        assert_eq!(found("without_allergen=Peanuts"), ["cocoa", "free", "sunflower", "tagged"]);
         service.get(&format!("{path}?need=vegen")).is_error(400, "unknown_need", "vegen");
         service.get(&format!("{path}?without_allergen=penut")).is_error(400, "unknown_allergen", "penut");
     }

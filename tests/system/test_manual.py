@@ -27,7 +27,7 @@ def reader(tmp_path_factory):
         shop.run("db", "stop")
 
 
-@pytest.mark.parametrize("page", ["api.md", "data.md", "models.md", "operations.md"])
+@pytest.mark.parametrize("page", ["api.md", "data.md", "models.md", "needs.md", "operations.md"])
 def test_examples_run(reader, page):
     examples = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert examples

@@ -4,7 +4,7 @@ use compact_str::format_compact;
 
 use crate::{
     Name, Needs,
-    needs::{Caution, Fit},
+    needs::{Caution, Fit, scale},
 };
 
 /// From the mildest on.
@@ -113,6 +113,11 @@ impl Needs {
         }
         for fit in offered.fits.iter().filter(|fit| fit.is_exclusive && self.values(&fit.name).next().is_none()) {
             report(with_value(Conflict::added(Severity::Risky, &fit.name), fit));
+        }
+        // Stage 3 is no sure match for a baby food that names no stage.
+        let has_scale = |value: &Name| !scale(value).is_empty();
+        for fit in offered.fits.iter().filter(|fit| has_scale(&fit.value) && !self.values(&fit.name).any(has_scale)) {
+            report(with_value(Conflict::added(Severity::Unconfirmed, &fit.name), fit));
         }
         for name in self.required_fits.iter().chain(&offered.required_fits) {
             if self.values(name).next().is_none() || !self.values(name).eq(offered.values(name)) {

@@ -92,7 +92,7 @@ impl<'a> ProductReading<'a> {
     }
 
     fn add_claim(&mut self, StatedClaim { name, is_weak }: StatedClaim) {
-        let is_weak = is_weak && !self.has_general(NeedSort::Strict, name);
+        let is_weak = (is_weak || self.has_general(NeedSort::Weak, name)) && !self.has_general(NeedSort::Strict, name);
         let excludes = self.lexicon.with_implied(name).into_iter().flat_map(|claim| self.lexicon.excluded_by(claim));
         self.needs.claims.push(Claim { name: name.clone(), is_weak, excludes: excludes.cloned().collect() });
     }

@@ -61,15 +61,27 @@ const loadProduct = panel("product", async () => {
       html("span", { class: "id" }, product.product_id),
       priceOf(product),
       "available" in product && stockBadge(product.available),
+      (product.needs ?? []).map((need) => badge(need)),
     ),
   ];
 });
+
+/** Says why an entry is not confident, or what a pin breaks. */
+function confidence({ confident, breaks = [], warnings = [] }) {
+  const remarks = [...breaks.map((need) => `breaks ${need}`), ...warnings.map((warning) => warning.replace(":", " "))];
+  return html(
+    "span",
+    { class: "name" },
+    confident ? badge("Confident", "accent") : badge("Ask first"),
+    remarks.map((remark) => html("small", {}, inWords(remark))),
+  );
+}
 
 const COLUMNS = [
   { heading: "Substitute", cell: productName },
   { heading: "Score", cell: (entry) => gauge(entry.score, entry.score.toFixed(2)) },
   { heading: "Reason", cell: (entry) => capitalized(inWords(entry.reason)) },
-  { heading: "Confidence", cell: (entry) => (entry.confident ? badge("Confident", "accent") : badge("Ask first")) },
+  { heading: "Confidence", cell: confidence },
   { heading: "Price", style: "number", cell: (entry) => priceOf(entry) ?? "–" },
   { heading: "Quantity", style: "number", cell: (entry) => entry.quantity ?? "–" },
   // The service never offers what is out of stock.

@@ -24,6 +24,7 @@ pub enum NeedSort {
     Caution,
     Off,
     Strict,
+    Weak,
     /// Takes a shop's own rule away.
     None,
     Ignore,
@@ -72,7 +73,7 @@ impl NeedRule {
         match self.sort {
             Claim | Caution => &[&[Need], &[Phrase, Category]],
             Fit => &[&[Need], &[Phrase, Category], &[Phrase, Value]],
-            Off | Strict | Exclusive => &[&[Need]],
+            Off | Strict | Weak | Exclusive => &[&[Need]],
             None => &[],
             Ignore => &[&[Phrase]],
             Context | Substance | Allergen | Attribute => &[&[Need], &[Phrase]],

@@ -12,6 +12,7 @@ pub(super) const WANTED_KEEPERS: usize = 24;
 /// What a query product's substitutes should keep: its own needs, and those of the request.
 pub(super) struct Demand<'a> {
     index: &'a NeedsIndex,
+    query: Slot,
     wanted: &'a Needs,
     requested: &'a [Name],
     labels: Vec<Name>,
@@ -20,16 +21,17 @@ pub(super) struct Demand<'a> {
 impl<'a> Demand<'a> {
     pub fn new(index: &'a NeedsIndex, query: Slot, requested: &'a [Name]) -> Self {
         let wanted = index.of(query);
-        Self { index, wanted, requested, labels: wanted.labels().chain(requested.iter().cloned()).collect() }
+        Self { index, query, wanted, requested, labels: wanted.labels().chain(requested.iter().cloned()).collect() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty()
     }
 
+    /// Only the likeliest count. Further down, keepers are often other things that make the same claim.
     pub fn is_met_by(&self, retrieved: impl Iterator<Item = Slot>) -> bool {
         let keeps_all = |&slot: &Slot| self.labels.iter().all(|label| self.index.of(slot).keeps(label));
-        self.is_empty() || retrieved.filter(keeps_all).nth(WANTED_KEEPERS - 1).is_some()
+        self.is_empty() || retrieved.take(2 * WANTED_KEEPERS).filter(keeps_all).nth(WANTED_KEEPERS - 1).is_some()
     }
 
     /// Whether a product breaks none of the needs.
@@ -43,7 +45,7 @@ impl<'a> Demand<'a> {
     pub fn rarest_keepers(&self, limit: usize) -> Option<&'a HashSet<Slot>> {
         let keepers = self.labels.iter().filter_map(|label| self.index.keepers(label));
         keepers
-            .filter(|keepers| keepers.len() > 1)
+            .filter(|keepers| keepers.iter().any(|&slot| slot != self.query))
             .min_by_key(|keepers| keepers.len())
             .filter(|keepers| keepers.len() <= limit)
     }

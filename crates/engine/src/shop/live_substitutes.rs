@@ -34,6 +34,9 @@ const ANCHORS: usize = 10;
 /// A need that more products keep is common enough to be found among the nearby ones.
 const MAX_SCANNED_KEEPERS: usize = 4000;
 
+/// What a keeper gains by the words of the best look-alike, beside its affinity to the query.
+const KIND_WEIGHT: f32 = 4.0;
+
 static INSTANCES: AtomicU64 = AtomicU64::new(0);
 
 pub struct LiveSubstitutes {
@@ -176,7 +179,14 @@ impl LiveSubstitutes {
         if demand.is_met_by(retrieved.iter().filter_map(|&row| self.binding.slot(row))) {
             return Vec::new();
         }
-        let (query_row, affinity) = (self.binding.row(query), self.affinity_to(query));
+        // The words of a need make all its keepers look alike. The best look-alike without them says what the thing is.
+        let look_alike = retrieved.iter().filter_map(|&row| self.binding.slot(row)).find(|&slot| !demand.allows(slot));
+        let kind = look_alike.and_then(|slot| self.description(slot));
+        let (query_row, to_query) = (self.binding.row(query), self.affinity_to(query));
+        let affinity = |slot| {
+            let of_kind = kind.as_ref().zip(self.description(slot)).map_or(0.0, |(kind, own)| kind.similarity(&own));
+            to_query(slot) + KIND_WEIGHT * of_kind
+        };
         // A cold-start product has no nearby ones.
         let pool: Vec<Slot> =
             match (demand.rarest_keepers(query_row.map_or(usize::MAX, |_| MAX_SCANNED_KEEPERS)), query_row) {

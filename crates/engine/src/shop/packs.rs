@@ -3,7 +3,7 @@
 use standin_core::PackContents;
 
 /// A substitute that gives more than this many times the wanted amount is not confident.
-const MAX_SURPLUS: f32 = 4.0;
+const MAX_SURPLUS: f32 = 5.0;
 /// Nor is one of which a picker must take more than this many for each wanted pack.
 const MAX_PACKS_FOR_ONE: f32 = 12.0;
 
