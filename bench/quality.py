@@ -11,6 +11,9 @@ from process import Failed
 from workbench import Workbench, absolute, options_parser
 
 PAPER = ("--preset=paper", "--force")
+# Leaves HetSAGE as it starts.
+UNTRAINED = ("--max-steps=1",)
+CATALOGS = {"mercadona": "kinds", "bigbasket": "kinds", "home-depot": "judged", "askul": "judged"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ CASES = {
     "amazon-beauty-paper": Case("amazon-beauty", "substitutes", PAPER),
     "amazon-beauty-co-purchase": Case("amazon-beauty", "substitutes", edge_types=("co_purchase",)),
     "amazon-beauty-catalog": Case("amazon-beauty", "substitutes", edge_types=()),
+    "amazon-beauty-untrained": Case("amazon-beauty", "substitutes", UNTRAINED),
+    **{data: Case(data, "substitutes", measure=measure) for data, measure in CATALOGS.items()},
+    **{f"{data}-untrained": Case(data, "substitutes", UNTRAINED, measure=CATALOGS[data]) for data in CATALOGS},
     "instacart": Case("instacart", "links"),
     "online-retail": Case("online-retail", "links"),
     "online-retail-paper": Case("online-retail", "links", PAPER),

@@ -207,7 +207,10 @@ fn a_damaged_model_is_refused_and_the_old_one_serves() {
         assert_eq!((service.state("substitutes"), service.state("links")), (json!(1), json!(2)));
     }
     site.fails(&["models", "activate", "3"]).says(&["damaged"]);
-    site.ok(&["train", "substitutes", "--epochs", "1"]).says(&["version 5 is active"]);
+    let refused = site.run(&["train", "substitutes", "--epochs", "1"]);
+    assert_eq!(refused.code, Some(3));
+    refused.says(&["the active model cannot be read"]);
+    site.ok(&["train", "substitutes", "--epochs", "1", "--force"]).says(&["version 6 is active"]);
 }
 
 #[test]

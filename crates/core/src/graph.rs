@@ -6,6 +6,10 @@ pub const CO_VIEW: &str = "co_view";
 pub const CO_PURCHASE: &str = "co_purchase";
 pub const VIEW_TO_PURCHASE: &str = "view_to_purchase";
 pub const PURCHASE_FROM_VIEW: &str = "purchase_from_view";
+/// From what a shopper dropped between two orders to what they took up.
+pub const SWITCH: &str = "switch";
+/// From what was left in a cart to what was bought.
+pub const CART_TO_PURCHASE: &str = "cart_to_purchase";
 
 #[derive(Clone, Debug, Default)]
 pub struct ProductGraph {

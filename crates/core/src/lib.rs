@@ -17,4 +17,4 @@ pub use ids::{Digest, ModelVersion, ProductId, Revision, ShopperKey, ShopperSecr
 pub use pack_size::{PackContents, PackSize};
 pub use product::{Product, Status};
 pub use rows::{Adjacency, Matrix, Rows};
-pub use snapshot::{ImportedEdges, Snapshot, SnapshotScope};
+pub use snapshot::{ImportedEdges, Snapshot, SnapshotScope, Votes};

@@ -56,6 +56,11 @@ impl Product {
         self.attributes.iter().flatten().filter_map(|entry| entry.split_once('='))
     }
 
+    /// Only its id is known, so it may be a group's.
+    pub fn is_bare(&self) -> bool {
+        !self.has_content() && self.group_id.is_none()
+    }
+
     pub fn has_content(&self) -> bool {
         self.text().is_some() || self.brand.is_some() || self.category.is_some() || self.image_file.is_some()
     }

@@ -14,10 +14,17 @@ pub struct Snapshot {
     /// Without returns and cancellations.
     pub activity: Vec<Activity>,
     pub edges: Vec<ImportedEdges>,
-    /// Imported substitutes, and pairs that shoppers mostly accepted.
+    /// The imported ones.
     pub substitutes: Vec<(u32, u32)>,
-    /// Pairs that shoppers mostly turned down.
-    pub rejected: Vec<(u32, u32)>,
+    /// On offering the second product for the first.
+    pub votes: Vec<(u32, u32, Votes)>,
+}
+
+/// How many shoppers took an offer, and how many turned it down. One who did both counts as a part of each.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Votes {
+    pub accepted: f32,
+    pub rejected: f32,
 }
 
 /// How much of a shop a snapshot holds.

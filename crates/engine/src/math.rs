@@ -3,6 +3,7 @@
 use std::{cmp::Ordering, hint::black_box};
 
 use multiversion::multiversion;
+use rayon::prelude::*;
 use standin_core::{
     Matrix,
     model::{QuantisedVectors, Term},
@@ -38,7 +39,7 @@ pub fn quantised_cosine((a, row_a): (&QuantisedVectors, u32), (b, row_b): (&Quan
 
 #[multiversion(targets("x86_64+avx2"))]
 pub fn add_quantised(sum: &mut [f32], vectors: &QuantisedVectors, row: u32, weight: f32) {
-    let scale = weight * vectors.scales[row as usize];
+    let Some(scale) = vectors.scales.get(row as usize).map(|scale| weight * scale) else { return };
     sum.iter_mut().zip(&vectors.rows[row]).for_each(|(sum, &value)| *sum += scale * f32::from(value));
 }
 
@@ -53,6 +54,21 @@ pub fn quantise<'a>(width: usize, vectors: impl Iterator<Item = &'a [f32]>) -> Q
         scales.push(if squares == 0 { 0.0 } else { (squares as f32).sqrt().recip() });
     }
     QuantisedVectors { rows: Matrix::new(width, values), scales }
+}
+
+/// Quantises `count` vectors in parallel. `fill` gets each one's number, and zeros to add to.
+pub fn quantise_each(count: usize, width: usize, fill: impl Fn(u32, &mut [f32]) + Sync) -> QuantisedVectors {
+    const ROWS_PER_PART: usize = 1024;
+    let part = |first: usize| {
+        let mut sums = vec![0.0; width * ROWS_PER_PART.min(count - first)];
+        (first as u32..).zip(sums.chunks_mut(width.max(1))).for_each(|(row, sum)| fill(row, sum));
+        quantise(width, sums.chunks(width.max(1)))
+    };
+    let parts: Vec<_> = (0..count).into_par_iter().step_by(ROWS_PER_PART).map(part).collect();
+    QuantisedVectors {
+        rows: Matrix::new(width, parts.iter().map(|part| part.rows.values()).collect::<Vec<_>>().concat()),
+        scales: parts.into_iter().flat_map(|part| part.scales).collect(),
+    }
 }
 
 /// Both must ascend by term.

@@ -99,6 +99,7 @@ pub async fn import(paths: Vec<PathBuf>, options: ImportOptions, context: &Conte
     let replace = Replace {
         catalog: options.replace && !summary.catalog_has_holes,
         stock: options.replace && !summary.stock_has_holes,
+        former_products: true,
         forced: options.force,
     };
     let storing = Stage::start("Storing");

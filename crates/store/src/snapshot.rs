@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use indexmap::IndexSet;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
-use standin_core::{Activity, ImportedEdges, ProductId, ShopperKey, Snapshot, SnapshotScope};
+use standin_core::{Activity, ImportedEdges, ProductId, ShopperKey, Snapshot, SnapshotScope, Votes};
 
 use crate::{
     Store, StoreError,
@@ -27,12 +27,9 @@ impl Store {
 
         let (shoppers, activity) = activity(&mut transaction, &positions, scope).await?;
         let edges = if scope.only_purchases { Vec::new() } else { edges(&mut transaction, &positions).await? };
-        let verdicts = "SELECT product_id, substitute_id FROM feedback GROUP BY 1, 2 HAVING avg(accepted::int)";
-        let accepted =
-            format!("SELECT product_id, substitute_id FROM substitutes UNION {verdicts} > 0.5 ORDER BY 1, 2");
-        let substitutes = pairs(&mut transaction, &positions, accepted).await?;
-        let rejected = pairs(&mut transaction, &positions, format!("{verdicts} < 0.5 ORDER BY 1, 2")).await?;
-        Ok(Snapshot { revision, products, shoppers, activity, edges, substitutes, rejected })
+        let substitutes = substitutes(&mut transaction, &positions).await?;
+        let votes = votes(&mut transaction, &positions).await?;
+        Ok(Snapshot { revision, products, shoppers, activity, edges, substitutes, votes })
     }
 
     /// The catalog's ids and titles, for files that name products by title.
@@ -85,11 +82,26 @@ async fn edges(connection: &mut PgConnection, positions: &Positions) -> Result<V
     Ok(types)
 }
 
-async fn pairs(
-    connection: &mut PgConnection,
-    positions: &Positions,
-    sql: String,
-) -> Result<Vec<(u32, u32)>, StoreError> {
-    let pairs: Vec<(String, String)> = sqlx::query_as(AssertSqlSafe(sql)).fetch_all(connection).await?;
-    Ok(pairs.iter().filter_map(|(a, b)| Some((*positions.get(a.as_str())?, *positions.get(b.as_str())?))).collect())
+fn pair(positions: &Positions, a: &str, b: &str) -> Option<(u32, u32)> {
+    Some((*positions.get(a)?, *positions.get(b)?))
+}
+
+async fn substitutes(connection: &mut PgConnection, positions: &Positions) -> Result<Vec<(u32, u32)>, StoreError> {
+    let query = sqlx::query_as("SELECT product_id, substitute_id FROM substitutes ORDER BY 1, 2");
+    let rows: Vec<(String, String)> = query.fetch_all(connection).await?;
+    Ok(rows.iter().filter_map(|(a, b)| pair(positions, a, b)).collect())
+}
+
+/// A shopper has one vote on a pair. Feedback that names no shopper is a vote of its own.
+async fn votes(connection: &mut PgConnection, positions: &Positions) -> Result<Vec<(u32, u32, Votes)>, StoreError> {
+    let sql = "
+        SELECT product_id, substitute_id, sum(accepted)::real, sum(1 - accepted)::real
+        FROM (SELECT product_id, substitute_id, avg(accepted::int) AS accepted FROM feedback
+              GROUP BY 1, 2, shopper, CASE WHEN shopper IS NULL THEN feedback_id END) by_shopper
+        GROUP BY 1, 2 ORDER BY 1, 2";
+    let rows: Vec<(String, String, f32, f32)> = sqlx::query_as(sql).fetch_all(connection).await?;
+    let counted = |(a, b, accepted, rejected): (String, String, f32, f32)| {
+        pair(positions, &a, &b).map(|(a, b)| (a, b, Votes { accepted, rejected }))
+    };
+    Ok(rows.into_iter().filter_map(counted).collect())
 }

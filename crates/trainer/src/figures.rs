@@ -9,7 +9,7 @@ use serde::Serialize;
 use standin_core::model::FigureTable;
 
 /// Two results differ clearly only over at least this many cases.
-const MIN_CASES: usize = 20;
+pub const MIN_CASES: usize = 20;
 
 /// A row of named figures for each method.
 #[derive(Clone, Default, Serialize)]

@@ -1,12 +1,20 @@
 //! Reads format 1, whose rankers did not name their features. The lists here give those names, and never change.
 
+use compact_str::CompactString;
+use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::{
-    Checkpoint, Clock, Content, Encoders, Evaluation, Intercepts, ItemFacts, ItemNeighbours, ItemTables, LearnedRanker,
-    LinkModel, LinkScorer, Mlp, Model, PairRanker, Ranker, Relations, SubstituteModel, Trained, VectorIndex,
+    Checkpoint, Clock, Content, Encoders, Evaluation, Facts, Intercepts, ItemFacts, ItemNeighbours, ItemTables,
+    LearnedRanker, LinkModel, LinkScorer, Mlp, Model, PairRanker, QuantisedVectors, Ranker, Relations, Shingles,
+    SubstituteModel, Term, Trained, VectorIndex,
 };
-use crate::{Adjacency, Matrix, ProductId, Revision, ShopperKey};
+use crate::{
+    Activity, Adjacency, ImportedEdges, Matrix, Product, ProductId, Revision, Rows, ShopperKey, Snapshot, Votes,
+};
+
+/// Format 1 knew only that a pair was mostly turned down. These votes keep it from being confident.
+const MOSTLY_REJECTED: Votes = Votes { accepted: 0.0, rejected: 20.0 };
 
 const LAST_STEPS: &str = "then_known then_viewed then_bought then_similar";
 const METAPATHS: &str = "known viewed bought similar is_viewed is_linked viewed_twice similar_then_viewed linked_twice \
@@ -34,6 +42,25 @@ fn names(prefix: &str, list: &str) -> Vec<String> {
 
 fn path_counts(prefix: &str) -> Vec<String> {
     LAST_STEPS.split_whitespace().flat_map(|step| names(&format!("{prefix}{step}."), METAPATHS)).collect()
+}
+
+#[derive(Deserialize)]
+pub struct SnapshotV1 {
+    revision: Revision,
+    products: Vec<Product>,
+    shoppers: Vec<ShopperKey>,
+    activity: Vec<Activity>,
+    edges: Vec<ImportedEdges>,
+    substitutes: Vec<(u32, u32)>,
+    rejected: Vec<(u32, u32)>,
+}
+
+impl SnapshotV1 {
+    pub fn convert(self) -> Snapshot {
+        let Self { revision, products, shoppers, activity, edges, substitutes, rejected } = self;
+        let votes = rejected.into_iter().map(|(query, offer)| (query, offer, MOSTLY_REJECTED)).collect();
+        Snapshot { revision, products, shoppers, activity, edges, substitutes, votes }
+    }
 }
 
 #[derive(Deserialize)]
@@ -71,7 +98,7 @@ impl ModelV1 {
 pub struct SubstituteModelV1 {
     products: Vec<ProductId>,
     index: VectorIndex,
-    content: Content,
+    content: ContentV1,
     ranker: Option<PairRankerV1>,
     /// The checkpoint, the encoders and the evaluation, encoded once more.
     network: Vec<u8>,
@@ -81,8 +108,40 @@ impl SubstituteModelV1 {
     fn convert(self) -> postcard::Result<SubstituteModel> {
         let Self { products, index, content, ranker, network } = self;
         let (checkpoint, encoders, evaluation): (Checkpoint, Encoders, Evaluation) = postcard::from_bytes(&network)?;
+        let rejected = ranker.iter().flat_map(|ranker| ranker.rejected.pairs());
+        let votes = Rows::grouped(products.len(), rejected.map(|(query, offer)| (query, (offer, MOSTLY_REJECTED))));
         let ranker = ranker.map(PairRankerV1::convert);
-        Ok(SubstituteModel { products, index, content, ranker, checkpoint, encoders, evaluation })
+        Ok(SubstituteModel {
+            products,
+            index,
+            content: content.convert(),
+            ranker,
+            votes,
+            checkpoint,
+            encoders,
+            evaluation,
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct ContentV1 {
+    vocabulary: IndexMap<CompactString, f32, foldhash::fast::RandomState>,
+    words: Rows<Term>,
+    categories: Rows<Term>,
+    trigrams: Shingles,
+    facts: Vec<Facts>,
+    titles: QuantisedVectors,
+    pictures: QuantisedVectors,
+    similar: Rows<(u32, f32)>,
+}
+
+impl ContentV1 {
+    fn convert(self) -> Content {
+        let Self { vocabulary, words, categories, trigrams, facts, titles, pictures, similar } = self;
+        // It kept no word order.
+        let word_pairs = Shingles { rows: facts.iter().map(|_| []).collect(), weights: vec![0.0; 1 << u16::BITS] };
+        Content { vocabulary, words, categories, trigrams, word_pairs, facts, titles, pictures, similar }
     }
 }
 
@@ -98,7 +157,7 @@ struct PairRankerV1 {
 
 impl PairRankerV1 {
     fn convert(self) -> PairRanker {
-        let Self { relations, declared, rejected, viewed_complements, learned } = self;
+        let Self { relations, declared, viewed_complements, learned, .. } = self;
         let features = [
             path_counts("absolute.paths."),
             names("absolute.similarity.", SIMILARITIES),
@@ -109,10 +168,11 @@ impl PairRankerV1 {
             names("candidate.", PRODUCT_FEATURES),
         ];
         let learned = learned.map(|(scales, mlp)| LearnedRanker {
+            start: Default::default(),
             path_scales: path_counts("").into_iter().zip(scales).collect(),
             ranker: Ranker { features: features.concat(), mlp },
         });
-        PairRanker { relations, declared, rejected, viewed_complements, learned }
+        PairRanker { relations, declared, viewed_complements, learned }
     }
 }
 

@@ -71,9 +71,8 @@ impl Stored for Vec<Trained> {
 impl Stored for Snapshot {
     const NAME: &str = "snapshot";
 
-    /// Its layout is the same in both formats.
     fn from_format_1(content: &[u8]) -> postcard::Result<Self> {
-        postcard::from_bytes(content)
+        postcard::from_bytes(content).map(format_1::SnapshotV1::convert)
     }
 }
 

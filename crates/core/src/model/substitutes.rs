@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, Ranker};
-use crate::{Adjacency, Matrix, PackSize, ProductId, Rows};
+use crate::{Adjacency, Matrix, PackSize, ProductId, Rows, Votes};
 
 #[derive(Serialize, Deserialize)]
 pub struct SubstituteModel {
@@ -15,6 +15,8 @@ pub struct SubstituteModel {
     pub content: Content,
     /// Without one, as in the paper, products rank by the cosine of their embeddings.
     pub ranker: Option<PairRanker>,
+    /// For each product, the votes on what was offered for it, ascending by that.
+    pub votes: Rows<(u32, Votes)>,
     /// The service reads none of the rest. A refresh needs the first two, and the next training the third.
     pub checkpoint: Checkpoint,
     pub encoders: Encoders,
@@ -67,14 +69,22 @@ pub struct Content {
     /// Unit vectors, ascending by term.
     pub words: Rows<Term>,
     pub categories: Rows<Term>,
-    /// Each title's distinct three-letter runs, hashed, and each hash's squared inverse document frequency.
-    pub trigrams: Rows<u16>,
-    pub trigram_weights: Vec<f32>,
+    /// Runs of three letters.
+    pub trigrams: Shingles,
+    /// Neighbouring words, with a title's start and end as words.
+    pub word_pairs: Shingles,
     pub facts: Vec<Facts>,
     pub titles: QuantisedVectors,
     pub pictures: QuantisedVectors,
     /// Each product's nearest by content, nearest first, with their similarity.
     pub similar: Rows<(u32, f32)>,
+}
+
+/// Each title's distinct hashes, ascending, and each hash's squared inverse document frequency.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Shingles {
+    pub rows: Rows<u16>,
+    pub weights: Vec<f32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -97,18 +107,21 @@ pub struct QuantisedVectors {
 #[derive(Serialize, Deserialize)]
 pub struct PairRanker {
     pub relations: Relations,
-    /// The pairs that the shop named or its shoppers accepted, both ways. They lead their lists.
+    /// The pairs that the shop named, both ways. They lead their lists.
     pub declared: Adjacency,
-    /// The pairs that shoppers mostly turned down.
-    pub rejected: Adjacency,
     /// The pairs that are viewed together but bought together too, as the parts of one meal are.
     pub viewed_complements: Adjacency,
-    /// `None` if the shop had too few known substitutes to learn from. A fixed formula then ranks.
+    /// `None` if the shop had no known substitutes to learn from.
     pub learned: Option<LearnedRanker>,
 }
 
+/// By the name of each signal, its coefficient for each amount of evidence.
+pub type Coefficients = IndexMap<String, [f32; 4]>;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LearnedRanker {
+    /// The prior that the network's output is added to.
+    pub start: Coefficients,
     /// By the name of each count of paths, what it is multiplied by before its logarithm is taken.
     pub path_scales: IndexMap<String, f32>,
     pub ranker: Ranker,

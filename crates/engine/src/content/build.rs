@@ -9,7 +9,9 @@ use standin_core::{
 };
 
 use super::{
-    Comparison, Description, WordIndex, kinds,
+    Comparison, Description, WordIndex,
+    description::price_of,
+    kinds, shingles,
     terms::{self, Terms},
 };
 use crate::{
@@ -37,7 +39,7 @@ pub fn build(products: &[Product], titles: &Matrix, pictures: &Matrix) -> Conten
         brand: terms.brand.as_ref().map(|brand| terms::look_up(&content, brand).0),
         kind_word: kind_words[position as usize].map(|word| terms::look_up(&content, word).0),
         group: product.group_id.clone().map(|group_id| *groups.entry(group_id).or_insert(position)),
-        price: product.price.map(|price| price as f32).filter(|&price| price > 0.0),
+        price: price_of(product),
         size: product.size.as_deref().and_then(|cell| PackContents::of_cell(cell).size()),
     };
     content.facts = products.iter().zip(&all_terms).zip(0..).map(facts).collect();
@@ -49,11 +51,8 @@ pub fn build(products: &[Product], titles: &Matrix, pictures: &Matrix) -> Conten
     }
     content.words = rows(&all_terms, |terms| terms::vector(&content, &terms.words));
     content.categories = rows(&all_terms, |terms| terms::vector(&content, &terms.categories));
-    content.trigrams = rows(&all_terms, Terms::trigrams);
-    let mut counts = vec![0; 1 << 16];
-    content.trigrams.values().iter().for_each(|&trigram| counts[usize::from(trigram)] += 1);
-    content.trigram_weights =
-        counts.into_iter().map(|count| terms::inverse_frequency(products.len(), count).powi(2)).collect();
+    content.trigrams = shingles::weighted(rows(&all_terms, |terms| terms.trigrams.clone()));
+    content.word_pairs = shingles::weighted(rows(&all_terms, |terms| terms.word_pairs.clone()));
     drop(all_terms);
     [content.titles, content.pictures] = [titles, pictures].map(|vectors| quantise(vectors.width(), vectors.iter()));
     content.similar = neighbours(&content, titles, pictures);

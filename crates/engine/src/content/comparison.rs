@@ -59,6 +59,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn has_term(&self, term: u32) -> bool {
         self.terms.contains(term)
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use standin_core::{
     Product,
-    model::{Content, Term},
+    model::{Content, Facts, Term},
 };
 
 use super::terms::{self, Terms};
@@ -12,6 +12,10 @@ use crate::math::sparse_dot;
 
 fn term_cosine(a: &[Term], b: &[Term]) -> Option<f32> {
     (!a.is_empty() && !b.is_empty()).then(|| sparse_dot(a, b))
+}
+
+pub(super) fn price_of(product: &Product) -> Option<f32> {
+    product.price.map(|price| price as f32).filter(|&price| price > 0.0)
 }
 
 /// Over the known values. The floor keeps a category or a picture alone from making two products equal.
@@ -22,12 +26,15 @@ pub(super) fn weighted_mean(parts: &[(f32, Option<f32>)]) -> f32 {
     sum / f32::max(total, 0.4)
 }
 
-/// A product's words, categories and brand: all that can be compared without an encoder.
+/// All of a product that can be compared without an encoder.
 #[derive(PartialEq)]
 pub struct Description<'a> {
-    words: Cow<'a, [Term]>,
-    categories: Cow<'a, [Term]>,
-    brand: Option<u32>,
+    pub(crate) words: Cow<'a, [Term]>,
+    pub(crate) categories: Cow<'a, [Term]>,
+    pub(crate) trigrams: Cow<'a, [u16]>,
+    pub(crate) word_pairs: Cow<'a, [u16]>,
+    pub(crate) brand: Option<u32>,
+    pub(crate) price: Option<f32>,
 }
 
 impl<'a> Description<'a> {
@@ -38,17 +45,24 @@ impl<'a> Description<'a> {
         Self {
             words: terms::vector(content, &terms.words).into(),
             categories: terms::vector(content, &terms.categories).into(),
+            trigrams: terms.trigrams.into(),
+            word_pairs: terms.word_pairs.into(),
             brand,
+            price: price_of(product),
         }
     }
 
     pub fn stored(content: &'a Content, product: u32) -> Self {
         let (words, categories) = (content.words[product].into(), content.categories[product].into());
-        Self { words, categories, brand: content.facts[product as usize].brand }
+        let Facts { brand, price, .. } = content.facts[product as usize];
+        let [trigrams, word_pairs] = [&content.trigrams, &content.word_pairs].map(|of| of.rows[product].into());
+        Self { words, categories, trigrams, word_pairs, brand, price }
     }
 
     pub fn borrowed(&self) -> Description<'_> {
-        Description { words: (*self.words).into(), categories: (*self.categories).into(), brand: self.brand }
+        let [words, categories] = [&self.words, &self.categories].map(|terms| (**terms).into());
+        let [trigrams, word_pairs] = [&self.trigrams, &self.word_pairs].map(|hashes| (**hashes).into());
+        Description { words, categories, trigrams, word_pairs, brand: self.brand, price: self.price }
     }
 
     pub fn similarity(&self, other: &Description) -> f32 {

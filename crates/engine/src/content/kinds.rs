@@ -1,24 +1,18 @@
 //! Which word of a title says what the thing is: "teapot" in "Regency Teapot Roses".
 //!
-//! Such a word tends to end titles, and the products that have it cost about the same. A word for a design or a range
-//! is spread over products of every price.
+//! Such a word tends to start or end titles, depending on the language, and the products that have it cost about the
+//! same. A word for a design, a colour or a brand is spread over products of every price.
 
 use foldhash::HashMap;
-use itertools::Itertools;
 use standin_core::{PackSize, Product};
 
-use super::terms::Terms;
-
-/// What follows one of these qualifies the thing, as in "lid for a teapot".
-const QUALIFIERS: [&str; 6] = ["for", "with", "in", "by", "from", "w"];
-/// Words that end titles without saying what the thing is.
-const TRAILERS: &str = "design assorted set small medium large red pink blue green white black ivory fl x of size";
-/// The variance of the log prices under a word that says nothing about them.
-const USUAL_VARIANCE: f32 = 0.7;
+use super::{kind_weights::USUAL_VARIANCE, terms::Terms};
 
 #[derive(Default)]
 struct Usage {
     titles: f32,
+    /// The titles that start with it, and those that end with it.
+    starts: f32,
     endings: f32,
     /// Of the log prices.
     priced: f32,
@@ -30,16 +24,14 @@ impl Usage {
     fn kind_score(&self) -> f32 {
         let Self { priced: count, price_sum: sum, price_squares: squares, .. } = *self;
         let variance = (squares - sum * sum / count.max(1.0) + 3.0 * USUAL_VARIANCE) / ((count - 1.0).max(0.0) + 3.0);
-        (self.endings + 0.3) / (self.titles + 3.0) / (0.1 + variance)
+        (self.starts.max(self.endings) + 0.3) / (self.titles + 3.0) / (0.1 + variance)
     }
 }
 
 fn candidates(terms: &Terms) -> Vec<&str> {
-    let thing = terms.words.split(|word| QUALIFIERS.contains(&word.as_str())).find(|words| !words.is_empty());
-    let is_noun = |word: &&str| {
-        !word.contains(char::is_numeric) && !PackSize::is_unit(word) && !TRAILERS.split(' ').contains(word)
-    };
-    thing.into_iter().flatten().map(|word| word.as_str()).filter(is_noun).collect()
+    let is_noun =
+        |word: &&str| !word.contains(char::is_numeric) && !PackSize::is_unit(word) && !terms.is_of_brand(word);
+    terms.words.iter().map(|word| word.as_str()).filter(is_noun).collect()
 }
 
 pub(super) fn kind_words<'a>(products: &[Product], all_terms: &'a [Terms]) -> Vec<Option<&'a str>> {
@@ -49,6 +41,7 @@ pub(super) fn kind_words<'a>(products: &[Product], all_terms: &'a [Terms]) -> Ve
         for word in &words {
             let usage = usages.entry(word).or_default();
             usage.titles += 1.0;
+            usage.starts += f32::from(Some(word) == words.first());
             usage.endings += f32::from(Some(word) == words.last());
             if let Some(price) = price {
                 usage.priced += 1.0;
@@ -67,7 +60,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_thing_is_told_from_its_design_and_from_what_it_is_for() {
+    fn the_thing_is_told_from_its_design() {
         let catalog = [
             ("Regency Teapot Roses", 10.0),
             ("Spotted Teapot", 9.0),
@@ -75,7 +68,6 @@ mod tests {
             ("Glass Teapot 1 l", 12.0),
             ("Napkins Roses", 0.8),
             ("Roses Doormat", 25.0),
-            ("Lid for Teapot", 2.0),
         ];
         let products = catalog.map(|(title, price)| Product {
             title: Some(title.into()),
@@ -84,6 +76,6 @@ mod tests {
         });
         let terms = products.each_ref().map(Terms::of);
         let kinds = kind_words(&products, &terms);
-        assert_eq!([kinds[0], kinds[2], kinds[6]], [Some("teapot"), Some("teapot"), Some("lid")]);
+        assert_eq!([kinds[0], kinds[2]], [Some("teapot"); 2]);
     }
 }

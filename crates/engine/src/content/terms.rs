@@ -9,6 +9,8 @@ use standin_core::{
 };
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::shingles;
+
 const MAX_WORDS: usize = 48;
 
 /// Categories and brands carry a prefix, so that one vocabulary can hold all three kinds.
@@ -16,19 +18,25 @@ pub(super) struct Terms {
     pub words: Vec<CompactString>,
     pub categories: Vec<CompactString>,
     pub brand: Option<CompactString>,
+    /// They match "moisturiser" with "moisturizing", and scripts that have no spaces.
+    pub trigrams: Vec<u16>,
+    pub word_pairs: Vec<u16>,
 }
 
 impl Terms {
     pub fn of(product: &Product) -> Self {
         let text = product.text().unwrap_or_default().to_lowercase();
+        let words = text.unicode_words().take(MAX_WORDS).map(singular).collect_vec();
         Self {
-            words: text.unicode_words().take(MAX_WORDS).map(singular).collect(),
+            word_pairs: word_pairs(&words),
+            words,
             categories: product
                 .category_path()
                 .take(MAX_WORDS)
                 .map(|name| format_compact!(">{}", name.to_lowercase()))
                 .collect(),
             brand: product.brand.as_ref().map(|brand| format_compact!("@{}", brand.to_lowercase())),
+            trigrams: trigrams(&text),
         }
     }
 
@@ -36,14 +44,23 @@ impl Terms {
         self.words.iter().chain(&self.categories).chain(&self.brand)
     }
 
-    /// Ascending and distinct. They match "moisturiser" with "moisturizing", which whole words do not.
-    pub fn trigrams(&self) -> Vec<u16> {
-        let hash = |(a, b, c): (char, char, char)| {
-            ((u64::from(a) << 42 | u64::from(b) << 21 | u64::from(c)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u16
-        };
-        let padded = self.words.iter().map(|word| [' '].into_iter().chain(word.chars().take(32)).chain([' ']));
-        padded.flat_map(|letters| letters.tuple_windows().map(hash)).sorted_unstable().dedup().collect()
+    pub fn is_of_brand(&self, word: &str) -> bool {
+        self.brand.iter().flat_map(|brand| brand.unicode_words()).any(|own| singular(own) == word)
     }
+}
+
+fn trigrams(text: &str) -> Vec<u16> {
+    let piece = |(a, b, c): (char, char, char)| u64::from(a) << 42 | u64::from(b) << 21 | u64::from(c);
+    let runs = text.split(|letter: char| !letter.is_alphanumeric()).take(MAX_WORDS);
+    let padded = runs.map(|run| [' '].into_iter().chain(run.chars().take(32)).chain([' ']));
+    shingles::hashed(padded.flat_map(|letters| letters.tuple_windows().map(piece)))
+}
+
+/// The title's two ends count as words, since the kind of thing stands at one of them in most languages.
+fn word_pairs(words: &[CompactString]) -> Vec<u16> {
+    let edge = words.first().map(|_| 0);
+    let digests = edge.into_iter().chain(words.iter().map(|word| short_digest(&[word.as_bytes()]))).chain(edge);
+    shingles::hashed(digests.tuple_windows().map(|(first, second)| first ^ second.rotate_left(1)))
 }
 
 /// Rough, but the same for both forms of most English words.

@@ -50,7 +50,7 @@ impl Catalog {
     /// An event that names a group, as views of a product's page often do, makes a product without content of that id.
     pub fn is_only_a_group(&self, slot: Slot) -> bool {
         let product = &self[slot];
-        !product.has_content() && product.group_id.is_none() && !self.group(&product.id).is_empty()
+        product.is_bare() && !self.group(&product.id).is_empty()
     }
 
     /// The product of this id, and the variants of the group of this id.

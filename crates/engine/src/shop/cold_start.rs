@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use standin_core::{Product, Status, model::Content};
 
 use super::Slot;
-use crate::{content::Description, math::sigmoid};
+use crate::content::Description;
 
 #[derive(Default)]
 pub(super) struct ColdStartProducts(HashMap<Slot, Description<'static>>);
@@ -33,10 +33,4 @@ impl ColdStartProducts {
     pub fn len(&self) -> usize {
         self.0.len()
     }
-}
-
-/// Puts a similarity of descriptions on the scale of `score`: about half of the pairs this alike are substitutes at
-/// the midpoint, and nearly all when the descriptions are equal.
-pub(super) fn cold_start_score(similarity: f32) -> f32 {
-    sigmoid(12.0 * (similarity - 0.55))
 }

@@ -6,8 +6,10 @@ use standin_needs::{Name, Needs};
 
 use super::{Slot, needs_index::NeedsIndex};
 
-/// A list that has fewer products that keep every need gets up to this many more.
-pub(super) const WANTED_KEEPERS: usize = 24;
+/// Of this many likeliest products, so many must keep every need. If they do not, a list gets more that do.
+const LIKELIEST: usize = 40;
+const ENOUGH_KEEPERS: usize = 8;
+pub(super) const ADDED_KEEPERS: usize = 16;
 
 /// What a query product's substitutes should keep: its own needs, and those of the request.
 pub(super) struct Demand<'a> {
@@ -31,7 +33,7 @@ impl<'a> Demand<'a> {
     /// Only the likeliest count. Further down, keepers are often other things that make the same claim.
     pub fn is_met_by(&self, retrieved: impl Iterator<Item = Slot>) -> bool {
         let keeps_all = |&slot: &Slot| self.labels.iter().all(|label| self.index.of(slot).keeps(label));
-        self.is_empty() || retrieved.take(2 * WANTED_KEEPERS).filter(keeps_all).nth(WANTED_KEEPERS - 1).is_some()
+        self.is_empty() || retrieved.take(LIKELIEST).filter(keeps_all).nth(ENOUGH_KEEPERS - 1).is_some()
     }
 
     /// Whether a product breaks none of the needs.

@@ -14,8 +14,8 @@ use super::{
     CachePolicy, QueryError, Slot,
     binding::Binding,
     catalog::Catalog,
-    cold_start::{ColdStartProducts, cold_start_score},
-    keepers::{Demand, WANTED_KEEPERS},
+    cold_start::ColdStartProducts,
+    keepers::{ADDED_KEEPERS, Demand},
 };
 use crate::{
     ModelRow,
@@ -28,11 +28,12 @@ const LIST_LENGTH: usize = 256;
 const NEARBY: usize = 400;
 /// How many cold-start products a list considers, and how many of the model's products their own list starts from.
 const CONTENT_MATCHES: usize = 100;
-/// How many of a list's best entries pass their score on to products that are described like them.
-const ANCHORS: usize = 10;
+/// A new product takes over the list of a trained one that is at least this like it, as far as they are alike.
+const MIN_ANCHOR_SIMILARITY: f32 = 0.6;
 
 /// A need that more products keep is common enough to be found among the nearby ones.
-const MAX_SCANNED_KEEPERS: usize = 4000;
+const MAX_SCANNED_KEEPERS: usize = 1000;
+const NEARBY_KEEPER_POOL: usize = 100;
 
 /// What a keeper gains by the words of the best look-alike, beside its affinity to the query.
 const KIND_WEIGHT: f32 = 4.0;
@@ -148,23 +149,16 @@ impl LiveSubstitutes {
         };
         sort(&mut list);
         if let Some(description) = description.filter(|_| self.cold_start.len() > 0) {
-            let anchors =
-                list.iter().take(ANCHORS).filter_map(|entry| Some((self.description(entry.product)?, entry.score)));
-            let anchors: Vec<_> = anchors.collect();
             let others = self.cold_start.similarities(&description).filter(|&(slot, _)| slot != query).collect();
             let mut others = catalog.in_order(others);
             let mut matches: Vec<_> = others.by_ref().take(CONTENT_MATCHES).collect();
             if !demand.is_met_by(matches.iter().map(|&(slot, _)| slot)) {
-                matches.extend(others.filter(|&(slot, _)| demand.allows(slot)).take(WANTED_KEEPERS));
+                matches.extend(others.filter(|&(slot, _)| demand.allows(slot)).take(ADDED_KEEPERS));
             }
-            for (product, similarity) in matches {
+            for (product, _) in matches {
                 let Some(own) = self.cold_start.get(product) else { continue };
-                let borrowed = anchors.iter().map(|(anchor, score)| score * cold_start_score(own.similarity(anchor)));
-                list.push(Ranked {
-                    product,
-                    score: borrowed.fold(cold_start_score(similarity), f32::max),
-                    reason: Reason::SimilarContent,
-                });
+                let score = self.ranker.described_score(&description, own);
+                list.push(Ranked { product, score, reason: Reason::SimilarContent });
             }
             sort(&mut list);
         }
@@ -192,14 +186,14 @@ impl LiveSubstitutes {
             match (demand.rarest_keepers(query_row.map_or(usize::MAX, |_| MAX_SCANNED_KEEPERS)), query_row) {
                 (Some(keepers), _) => keepers.iter().copied().filter(|&slot| slot != query).collect(),
                 (None, Some(row)) => {
-                    self.ranker.nearest(row, NEARBY).filter_map(|(row, _)| self.binding.slot(row)).collect()
+                    self.ranker.nearest(row, NEARBY_KEEPER_POOL).filter_map(|(row, _)| self.binding.slot(row)).collect()
                 }
                 (None, None) => Vec::new(),
             };
         let nearest_first = catalog.in_order(pool.into_iter().map(|slot| (slot, affinity(slot))).collect());
         let rows =
             nearest_first.filter(|&(slot, _)| demand.allows(slot)).filter_map(|(slot, _)| self.binding.row(slot));
-        rows.take(WANTED_KEEPERS).filter(|row| !retrieved.contains(row)).collect()
+        rows.take(ADDED_KEEPERS).filter(|row| !retrieved.contains(row)).collect()
     }
 
     /// The model's products that are described like a new one, and the substitutes of the nearest of them.
@@ -211,12 +205,13 @@ impl LiveSubstitutes {
         let mut matches = self.ranker.described_like(description, CONTENT_MATCHES);
         let more = more(&matches.iter().map(|&(row, _)| row).collect::<Vec<_>>());
         matches.extend(more.into_iter().map(|row| (row, description.similarity(&self.ranker.description(row)))));
-        let mut scores: HashMap<ModelRow, f32> =
-            matches.iter().map(|&(at, similarity)| (at, cold_start_score(similarity))).collect();
-        for &(anchor, similarity) in matches.iter().take(2) {
+        let score = |row| self.ranker.described_entry(description, row).score;
+        let mut scores: HashMap<ModelRow, f32> = matches.iter().map(|&(row, _)| (row, score(row))).collect();
+        for &(anchor, _) in matches.iter().take(2).filter(|&&(_, similarity)| similarity >= MIN_ANCHOR_SIMILARITY) {
+            let anchor_score = score(anchor);
             for entry in self.ranker.ranked(anchor, |_| Vec::new()) {
                 let score = scores.entry(entry.product).or_default();
-                *score = score.max(entry.score * cold_start_score(similarity));
+                *score = score.max(entry.score * anchor_score);
             }
         }
         self.in_slots(scores.into_iter().map(|(product, score)| Ranked {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     SparseAccumulator,
-    content::{Comparison, Description},
+    content::{Comparison, Description, shingles::ShingleComparison},
     features,
     features::Features,
     math::{add_scaled, dot, larger, quantised_cosine, rough_ln},
@@ -29,6 +29,7 @@ features! {
         absolute: MatchFeatures = MatchFeatures::compute(query, candidate),
         /// The same as shares of their maxima over the query's candidates, once all of those are known.
         relative: MatchFeatures = MatchFeatures::default(),
+        kind: KindMatch = KindMatch::compute(query, candidate),
         pair: PairFacts = PairFacts::compute(query, candidate),
         query: ProductFeatures = profiles[query.product as usize].features,
         candidate: ProductFeatures = profiles[candidate as usize].features,
@@ -67,7 +68,7 @@ features! {
         let brand = content.facts[candidate as usize].brand;
     } => {
         content: f32 = cosines.blend(),
-        trigrams: f32 = query.trigram_cosine(candidate),
+        trigrams: f32 = query.trigrams.cosine(candidate, profiles.each[candidate as usize].trigram_weight),
         /// Between titles, with the mean of a product's neighbourhood in place of its own on both sides or on one.
         neighbourhoods: f32 = query.cosine(neighbourhoods, neighbourhoods, candidate),
         query_neighbourhood: f32 = query.cosine(neighbourhoods, titles, candidate),
@@ -86,12 +87,38 @@ features! {
 }
 
 features! {
+    /// Whether the titles name one kind of thing.
+    pub struct KindMatch;
+    fn compute(query: &QueryProduct, candidate: u32) {
+        let FeatureSource { content, profiles, .. } = query.source;
+        let if_shared = |word| profiles.kind_weights.of(word) * f32::from(query.comparison.has_term(word));
+        let shared: f32 = content.words[candidate].iter().map(|&(word, _)| if_shared(word)).sum();
+        let share_of = |product: u32| kind_share(shared, profiles.each[product as usize].kind_mass);
+    } => {
+        word_pairs: f32 = query.word_pairs.cosine(candidate, profiles.each[candidate as usize].word_pair_weight),
+        /// The shared words' part of each title, by their kind weights.
+        query_share: f32 = share_of(query.product),
+        candidate_share: f32 = share_of(candidate),
+    }
+}
+
+#[inline(always)]
+pub(super) fn kind_share(shared: f32, whole: f32) -> f32 {
+    shared / (whole + 0.01)
+}
+
+#[inline(always)]
+pub(super) fn price_ratio(own: Option<f32>, other: Option<f32>) -> f32 {
+    own.zip(other).map_or(0.0, |(own, other)| rough_ln(other / own).clamp(-3.0, 3.0))
+}
+
+features! {
     /// Ratios and ranks are logarithms.
     pub struct PairFacts;
     fn compute(query: &QueryProduct, candidate: u32) {
         let content = query.source.content;
         let (own, other) = (&content.facts[query.product as usize], &content.facts[candidate as usize]);
-        let price_ratio = own.price.zip(other.price).map_or(0.0, |(own, other)| rough_ln(other / own).clamp(-3.0, 3.0));
+        let price_ratio = price_ratio(own.price, other.price);
         let reciprocal_rank = |from: u32, to: u32| {
             let rank = content.similar[from].iter().position(|&(neighbour, _)| neighbour == to);
             rough_ln(rank.map_or(0.0, |rank| 1.0 / (rank + 1) as f32) + 0.02)
@@ -123,7 +150,8 @@ pub(super) fn rows(query: &QueryProduct, candidates: &[u32], unlinked: usize) ->
         for offsets in [
             content.words.offsets(),
             content.categories.offsets(),
-            content.trigrams.offsets(),
+            content.trigrams.rows.offsets(),
+            content.word_pairs.rows.offsets(),
             content.similar.offsets(),
         ] {
             prefetch(&offsets[candidate as usize]);
@@ -150,12 +178,13 @@ pub(super) fn rows(query: &QueryProduct, candidates: &[u32], unlinked: usize) ->
 }
 
 #[inline]
-fn prefetch_candidate(FeatureSource { content, relations, profiles, embeddings }: &FeatureSource, candidate: u32) {
+fn prefetch_candidate(FeatureSource { content, relations, profiles, embeddings, .. }: &FeatureSource, candidate: u32) {
     prefetch(&content.words[candidate]);
     prefetch(&content.categories[candidate]);
     prefetch(&content.titles.rows[candidate]);
     prefetch(&content.pictures.rows[candidate]);
-    prefetch(&content.trigrams[candidate]);
+    prefetch(&content.trigrams.rows[candidate]);
+    prefetch(&content.word_pairs.rows[candidate]);
     prefetch(&content.similar[candidate]);
     prefetch(&content.facts[candidate as usize]);
     prefetch(relations.all(candidate));
@@ -172,7 +201,8 @@ pub(super) struct QueryProduct<'a> {
     comparison: Comparison<'a>,
     /// The mean of the descriptions of the query and of the products viewed with it.
     neighbourhood_terms: SparseAccumulator,
-    trigrams: SparseAccumulator,
+    trigrams: ShingleComparison<'a>,
+    word_pairs: ShingleComparison<'a>,
 }
 
 impl<'a> QueryProduct<'a> {
@@ -189,11 +219,17 @@ impl<'a> QueryProduct<'a> {
                 *neighbourhood_terms.entry(term) += share * weight;
             }
         }
-        let mut trigrams = SparseAccumulator::new(content.trigram_weights.len());
-        for &trigram in &content.trigrams[product] {
-            *trigrams.entry(trigram.into()) = content.trigram_weights[usize::from(trigram)];
+        let [trigrams, word_pairs] =
+            [&content.trigrams, &content.word_pairs].map(|of| ShingleComparison::new(of, product));
+        Self {
+            source,
+            product,
+            reached,
+            comparison: Comparison::new(content, product),
+            neighbourhood_terms,
+            trigrams,
+            word_pairs,
         }
-        Self { source, product, reached, comparison: Comparison::new(content, product), neighbourhood_terms, trigrams }
     }
 
     /// The weighted sum of the paths that reach these products.
@@ -209,13 +245,5 @@ impl<'a> QueryProduct<'a> {
     #[inline(always)]
     fn cosine(&self, of_query: &QuantisedVectors, of_candidate: &QuantisedVectors, candidate: u32) -> f32 {
         quantised_cosine((of_query, self.product), (of_candidate, candidate)).unwrap_or(0.0)
-    }
-
-    #[inline(always)]
-    fn trigram_cosine(&self, candidate: u32) -> f32 {
-        let FeatureSource { content, profiles, .. } = self.source;
-        let shared: f32 = content.trigrams[candidate].iter().map(|&trigram| self.trigrams.get(trigram.into())).sum();
-        let weight = |of: u32| profiles.each[of as usize].trigram_weight;
-        shared / (weight(candidate) * weight(self.product)).sqrt().max(1e-9)
     }
 }

@@ -2,18 +2,24 @@
 
 mod candidates;
 mod features;
-mod formula;
 mod metapaths;
+mod new_products;
+mod prior;
 mod profiles;
 mod ranker;
 mod retrieval;
 mod scorer;
+mod signals;
 mod source;
+mod votes;
 
 pub use candidates::Candidates;
 pub use features::{PairFeatures, PathCounts};
+pub use new_products::described_signals;
+pub use prior::{Evidence, GENERAL_COEFFICIENTS, GENERAL_PRIOR};
 pub use profiles::ProductProfiles;
 pub use ranker::{CONFIDENT_FROM, Ranked, Reason, SubstituteRanker};
 pub use retrieval::NEAREST_EMBEDDINGS;
 pub use scorer::PairScorer;
+pub use signals::Signals;
 pub use source::FeatureSource;

@@ -1,16 +1,13 @@
 //! What the ranker knows of each product by itself: its degrees, and what its neighbourhood is like.
 
 use rayon::prelude::*;
-use standin_core::{
-    Matrix,
-    model::{Content, QuantisedVectors, Relations},
-};
+use standin_core::model::{Content, QuantisedVectors, Relations};
 
 use crate::{
     SparseAccumulator,
-    content::{Comparison, neighbour_weight},
+    content::{Comparison, KindWeights, neighbour_weight, shingles::total_weight},
     features,
-    math::{add_quantised, quantise, rough_ln, rough_ln_1p},
+    math::{add_quantised, quantise_each, rough_ln, rough_ln_1p},
 };
 
 /// Means over a neighbourhood read this many neighbours, evenly spread.
@@ -40,7 +37,7 @@ features! {
         only_bought_degree: f32 = log_degree(relations.only_bought(product)),
         viewed_degree: f32 = log_degree(viewed),
         degree: f32 = log_degree(relations.all(product)),
-        hubness: f32 = hubness(content, product, 10),
+        hubness: f32 = hubness(content, product),
         brand_size: f32 = content.facts[product as usize].brand.map_or(0.0, |brand| rough_ln_1p(brand_sizes[brand as usize])),
         /// How many of the products viewed with it are known substitutes.
         known_share: f32 = known_share(product),
@@ -62,14 +59,16 @@ pub struct ProductProfiles {
     pub(super) each: Vec<ProductProfile>,
     /// The mean title vector of a product and those viewed with it; of its content neighbours, if it has none.
     pub(super) neighbourhood_titles: QuantisedVectors,
+    pub(super) kind_weights: KindWeights,
 }
 
 pub(super) struct ProductProfile {
     pub features: ProductFeatures,
-    /// Over all of its content neighbours.
-    pub hubness: f32,
-    /// The squared length of its title's vector of trigrams.
+    /// The sum of its words' kind weights.
+    pub kind_mass: f32,
+    /// The total weights of its shingles.
     pub trigram_weight: f32,
+    pub word_pair_weight: f32,
     /// What makes its content neighbours' weights add up to one.
     pub content_scale: f32,
 }
@@ -80,16 +79,24 @@ impl ProductProfiles {
         for brand in content.facts.iter().filter_map(|facts| facts.brand) {
             brand_sizes[brand as usize] += 1.0;
         }
+        let kind_weights = KindWeights::new(content);
         let profile = |product: u32| ProductProfile {
             features: ProductFeatures::compute(content, relations, &brand_sizes, product),
-            hubness: hubness(content, product, usize::MAX),
-            trigram_weight: content.trigrams[product].iter().map(|&at| content.trigram_weights[usize::from(at)]).sum(),
+            kind_mass: kind_weights.sum(&content.words[product]),
+            trigram_weight: total_weight(&content.trigrams, &content.trigrams.rows[product]),
+            word_pair_weight: total_weight(&content.word_pairs, &content.word_pairs.rows[product]),
             content_scale: content_scale(content, product),
         };
         Self {
             each: (0..content.facts.len() as u32).into_par_iter().map(profile).collect(),
             neighbourhood_titles: neighbourhood_titles(content, relations),
+            kind_weights,
         }
+    }
+
+    /// Only what scores a new product, for a model without a ranker.
+    pub fn of_words(content: &Content) -> Self {
+        Self { kind_weights: KindWeights::new(content), ..Self::default() }
     }
 
     #[inline]
@@ -109,9 +116,9 @@ fn mean(values: impl Iterator<Item = f32>) -> f32 {
     sum / f32::max(count, 1.0)
 }
 
-/// The mean similarity to its `count` nearest by content. A product that is near everything is a poor answer to anything.
-fn hubness(content: &Content, product: u32, count: usize) -> f32 {
-    mean(content.similar[product].iter().take(count).map(|&(_, similarity)| similarity))
+/// The mean similarity to its ten nearest by content. A product that is near everything is a poor answer to anything.
+fn hubness(content: &Content, product: u32) -> f32 {
+    mean(content.similar[product].iter().take(10).map(|&(_, similarity)| similarity))
 }
 
 #[inline]
@@ -124,9 +131,7 @@ fn content_scale(content: &Content, product: u32) -> f32 {
 }
 
 fn neighbourhood_titles(content: &Content, relations: &Relations) -> QuantisedVectors {
-    let width = content.titles.rows.width();
-    let mut sums = vec![0.0; content.titles.rows.values().len()];
-    sums.par_chunks_mut(width.max(1)).zip(0..content.facts.len() as u32).for_each(|(sum, product)| {
+    quantise_each(content.facts.len(), content.titles.rows.width(), |product, sum| {
         let viewed = relations.viewed(product);
         if viewed.is_empty() {
             for (other, weight) in weighted_neighbours(content, product, content_scale(content, product)) {
@@ -137,6 +142,5 @@ fn neighbourhood_titles(content: &Content, relations: &Relations) -> QuantisedVe
                 add_quantised(sum, &content.titles, other, 1.0);
             }
         }
-    });
-    quantise(width, Matrix::new(width, sums).iter())
+    })
 }

@@ -6,8 +6,8 @@ use standin_core::model::{PairRanker, SubstituteModel};
 use utoipa::ToSchema;
 
 use super::{
-    Candidates, FeatureSource, NEAREST_EMBEDDINGS, PairScorer, ProductProfiles, candidates::Link,
-    scorer::BOUGHT_TOGETHER,
+    Candidates, FeatureSource, GENERAL_PRIOR, NEAREST_EMBEDDINGS, PairScorer, ProductProfiles, candidates::Link,
+    described_signals, votes,
 };
 use crate::{
     ModelRow,
@@ -21,8 +21,6 @@ use crate::{
 pub const CONFIDENT_FROM: f32 = 0.5;
 /// Declared substitutes score above this, and all others below.
 const DECLARED_FROM: f32 = 0.9;
-/// What shoppers' rejection does to a pair's logit.
-const REJECTED: f32 = -5.0;
 /// How long a list is without a ranker.
 const EMBEDDING_LIST_LENGTH: usize = 200;
 
@@ -63,9 +61,13 @@ impl SubstituteRanker {
         let words = WordIndex::new(&model.content, 0..model.products.len() as u32);
         let profiles = match &model.ranker {
             Some(ranker) => ProductProfiles::new(&model.content, &ranker.relations),
-            None => ProductProfiles::default(),
+            None => ProductProfiles::of_words(&model.content),
         };
         Ok(Self { model, words, profiles, scorer })
+    }
+
+    pub fn into_model(self) -> SubstituteModel {
+        self.model
     }
 
     pub fn model(&self) -> &SubstituteModel {
@@ -74,6 +76,42 @@ impl SubstituteRanker {
 
     /// In no particular order. `more` is given the retrieved products, and may name others to rank too.
     pub fn ranked(&self, query: ModelRow, more: impl FnOnce(&[ModelRow]) -> Vec<ModelRow>) -> Vec<Ranked<ModelRow>> {
+        let votes = &self.model.votes[query.0];
+        let with_voted = |retrieved: &[ModelRow]| {
+            let mut more = more(retrieved);
+            let voted = votes.iter().map(|&(product, _)| ModelRow(product));
+            more.extend(voted.filter(|row| !retrieved.contains(row) && !more.contains(row)).collect::<Vec<_>>());
+            more
+        };
+        let mut list = self.ranked_without_votes(query, with_voted);
+        for entry in &mut list {
+            if let Ok(position) = votes.binary_search_by_key(&entry.product.0, |&(product, _)| product) {
+                *entry = votes::weigh(*entry, votes[position].1);
+            }
+        }
+        list
+    }
+
+    /// For a pair in which a product is newer than the model.
+    pub fn described_score(&self, query: &Description, candidate: &Description) -> f32 {
+        let signals = described_signals(&self.model.content, &self.profiles, query, candidate);
+        DECLARED_FROM * sigmoid(GENERAL_PRIOR.logit(&signals))
+    }
+
+    /// One of the model's products, as a substitute for a new one.
+    pub fn described_entry(&self, query: &Description, product: ModelRow) -> Ranked<ModelRow> {
+        Ranked {
+            product,
+            score: self.described_score(query, &self.description(product)),
+            reason: Reason::SimilarContent,
+        }
+    }
+
+    fn ranked_without_votes(
+        &self,
+        query: ModelRow,
+        more: impl FnOnce(&[ModelRow]) -> Vec<ModelRow>,
+    ) -> Vec<Ranked<ModelRow>> {
         let SubstituteModel { index, content, ranker, .. } = &self.model;
         let Some(ranker) = ranker else {
             let entry = |(product, cosine): (ModelRow, f32)| Ranked {
@@ -89,13 +127,14 @@ impl SubstituteRanker {
         let source = FeatureSource {
             content,
             relations: &ranker.relations,
+            viewed_complements: &ranker.viewed_complements,
             profiles: &self.profiles,
             embeddings: &index.vectors,
         };
         let more = |retrieved: &[u32]| more(ModelRow::wrap_slice(retrieved)).into_iter().map(|row| row.0).collect();
         let candidates =
             Candidates::with_more(&source, query.0, &index::nearest(index, query.0, NEAREST_EMBEDDINGS), more);
-        let logits = self.scorer.logits(&source, &candidates);
+        let logits = self.scorer.logits(&candidates);
         logits
             .into_iter()
             .enumerate()
@@ -105,14 +144,7 @@ impl SubstituteRanker {
 
     fn entry(&self, ranker: &PairRanker, candidates: &Candidates, position: usize, logit: f32) -> Ranked<ModelRow> {
         let (query, product) = (candidates.query, candidates.products[position]);
-        let mut penalty = 0.0;
-        if ranker.rejected.contains(query, product) {
-            penalty += REJECTED;
-        }
-        if ranker.viewed_complements.contains(query, product) {
-            penalty += BOUGHT_TOGETHER;
-        }
-        let probability = sigmoid(logit + penalty);
+        let probability = sigmoid(logit);
         let (score, reason) = if ranker.declared.contains(query, product) {
             (DECLARED_FROM + (1.0 - DECLARED_FROM) * probability, Reason::KnownSubstitute)
         } else {
@@ -121,10 +153,10 @@ impl SubstituteRanker {
         Ranked { product: ModelRow(product), score, reason }
     }
 
-    /// The features in which a candidate comes nearest to the query's best. The formula leans on content, and a
+    /// The features in which a candidate comes nearest to the query's best. The prior leans on content, and a
     /// learned ranker on behaviour.
     fn reason(&self, candidates: &Candidates, position: usize) -> Reason {
-        if matches!(candidates.links[position], Some(Link::Known | Link::Viewed)) {
+        if matches!(candidates.links[position], Some(Link::Known | Link::Viewed | Link::ViewedAndBought)) {
             return Reason::ViewedTogether;
         }
         let relative = &candidates.features[position].relative;

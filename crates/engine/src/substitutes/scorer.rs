@@ -1,9 +1,13 @@
 //! From candidates' features to the log odds that they are substitutes.
+//!
+//! The prior scores every pair. What a shop's own pairs have taught then reorders a query's candidates. Those pairs are
+//! incomplete, and so cannot say how many candidates are good: the one that now comes n-th takes the prior's n-th score.
 
+use itertools::Itertools;
 use multiversion::multiversion;
 use standin_core::model::{LearnedRanker, Mlp};
 
-use super::{Candidates, FeatureSource, PairFeatures, PathCounts, candidates::Link, formula};
+use super::{Candidates, GENERAL_PRIOR, PairFeatures, PathCounts, prior::Prior};
 use crate::{
     features::{self, FeatureError, Features},
     math::rough_ln_1p,
@@ -13,56 +17,82 @@ use crate::{
 /// So that the rows stay in the cache from one layer of the network to the next.
 const ROWS_PER_BATCH: usize = 120;
 
-/// What a direct link does to a pair's logit. The ranker cannot learn it: it trains on pairs whose links are hidden.
-const MINED_SUBSTITUTE: f32 = 2.0;
-/// Such a pair failed the label rule, and its own link has inflated its counts of paths.
-const VIEWED_TOGETHER: f32 = -1.0;
-pub(super) const BOUGHT_TOGETHER: f32 = -2.5;
+/// By default, the prior alone.
+#[derive(Default)]
+pub struct PairScorer(Option<Box<Learned>>);
 
-pub enum PairScorer {
-    Formula,
-    Learned { path_scales: Box<PathCounts>, mlp: Mlp },
+struct Learned {
+    /// The prior that the network was trained to correct.
+    start: Prior,
+    path_scales: PathCounts,
+    mlp: Mlp,
 }
 
 impl PairScorer {
     pub fn new(learned: Option<&LearnedRanker>) -> Result<Self, FeatureError> {
-        let Some(learned) = learned else { return Ok(Self::Formula) };
-        let mut path_scales = Box::new(PathCounts::default());
+        let Some(learned) = learned else { return Ok(Self::default()) };
+        let mut path_scales = PathCounts::default();
         for (scale, name) in path_scales.values_mut().iter_mut().zip(PathCounts::names("")) {
             *scale = learned.path_scales.get(&name).copied().unwrap_or_default();
         }
-        Ok(Self::Learned { path_scales, mlp: features::bind(&learned.ranker, &PairFeatures::names(""))? })
+        let (start, mlp) = (Prior::new(&learned.start)?, features::bind(&learned.ranker, &PairFeatures::names(""))?);
+        Ok(Self(Some(Learned { start, path_scales, mlp }.into())))
     }
 
     pub fn is_learned(&self) -> bool {
-        matches!(self, Self::Learned { .. })
+        self.0.is_some()
     }
 
-    pub fn logits(&self, source: &FeatureSource, candidates: &Candidates) -> Vec<f32> {
-        let by_formula = |position| formula::logit(source, candidates, position);
-        let mut logits: Vec<f32> = match self {
-            Self::Formula => (0..candidates.products.len()).map(by_formula).collect(),
-            Self::Learned { path_scales, mlp } => {
-                let run = |rows: &[PairFeatures]| {
-                    let mut rows = rows.to_vec();
-                    path_scales.take_logarithms(&mut rows);
-                    mlp::run(mlp, bytemuck::cast_slice(&rows))
-                };
-                candidates.features.chunks(ROWS_PER_BATCH).flat_map(run).collect()
-            }
-        };
-        // Without labels, nothing says that two flavours in one basket are less alike for it.
-        let bought_together = if self.is_learned() { BOUGHT_TOGETHER } else { formula::BOUGHT_TOGETHER };
-        for (position, (logit, link)) in logits.iter_mut().zip(&candidates.links).enumerate() {
-            *logit = match link {
-                None => continue,
-                Some(Link::Known) => *logit + MINED_SUBSTITUTE,
-                // To the ranker, which has seen no linked pair, any looks like a substitute. The content must agree.
-                Some(Link::Viewed) => logit.min(by_formula(position)) + VIEWED_TOGETHER,
-                Some(Link::Bought) => logit.min(by_formula(position)) + bought_together,
-            };
+    pub fn logits(&self, candidates: &Candidates) -> Vec<f32> {
+        let mut logits = candidates.signals.iter().map(|signals| GENERAL_PRIOR.logit(signals)).collect_vec();
+        if let Some(learned) = &self.0
+            && candidates.unlinked > 0
+        {
+            // The network trains on pairs whose links are hidden, so linked ones keep the prior's word.
+            let unlinked = (0..logits.len()).filter(|&position| !candidates.is_linked(position)).collect_vec();
+            let merits = learned.merits(candidates, &unlinked);
+            let scale = RankScale::new(&merits[..candidates.unlinked], &logits[..candidates.unlinked]);
+            unlinked.into_iter().zip(merits).for_each(|(position, merit)| logits[position] = scale.logit(merit));
         }
         logits
+    }
+}
+
+impl Learned {
+    /// Only their differences within one query mean anything.
+    fn merits(&self, candidates: &Candidates, positions: &[usize]) -> Vec<f32> {
+        let corrections = positions.chunks(ROWS_PER_BATCH).flat_map(|positions| {
+            let mut rows = positions.iter().map(|&position| candidates.features[position]).collect_vec();
+            self.path_scales.take_logarithms(&mut rows);
+            mlp::run(&self.mlp, bytemuck::cast_slice(&rows))
+        });
+        let starts = positions.iter().map(|&position| self.start.logit(&candidates.signals[position]));
+        starts.zip(corrections).map(|(start, correction)| start + correction).collect()
+    }
+}
+
+/// A rising curve through each merit and the logit of the same rank.
+struct RankScale {
+    merits: Vec<f32>,
+    logits: Vec<f32>,
+}
+
+impl RankScale {
+    fn new(merits: &[f32], logits: &[f32]) -> Self {
+        let ascending = |values: &[f32]| values.iter().copied().sorted_unstable_by(f32::total_cmp).collect();
+        Self { merits: ascending(merits), logits: ascending(logits) }
+    }
+
+    fn logit(&self, merit: f32) -> f32 {
+        let Self { merits, logits } = self;
+        match merits.partition_point(|&lower| lower < merit) {
+            0 => logits[0] + merit - merits[0],
+            above if above == merits.len() => logits[above - 1],
+            above => {
+                let share = (merits[above] - merit) / (merits[above] - merits[above - 1]);
+                logits[above] - share * (logits[above] - logits[above - 1])
+            }
+        }
     }
 }
 
@@ -79,5 +109,19 @@ fn take_logarithms(scales: &PathCounts, rows: &mut [PairFeatures]) {
         for (count, scale) in row.absolute.paths.values_mut().iter_mut().zip(scales.values()) {
             *count = rough_ln_1p(*count * scale);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn merits_take_the_logits_of_their_ranks_and_never_exceed_the_best() {
+        let scale = RankScale::new(&[30.0, 10.0, 20.0], &[-1.0, 2.0, -3.0]);
+        assert_eq!(
+            [9.0, 10.0, 15.0, 20.0, 30.0, 99.0].map(|merit| scale.logit(merit)),
+            [-4.0, -3.0, -2.0, -1.0, 2.0, 2.0]
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Everything that the pair features are read from.
 
 use standin_core::{
-    Matrix,
+    Adjacency, Matrix,
     model::{Content, Relations},
 };
 
@@ -11,6 +11,8 @@ use super::ProductProfiles;
 pub struct FeatureSource<'a> {
     pub content: &'a Content,
     pub relations: &'a Relations,
+    /// The pairs that are viewed together and bought together too.
+    pub viewed_complements: &'a Adjacency,
     pub profiles: &'a ProductProfiles,
     pub embeddings: &'a Matrix,
 }

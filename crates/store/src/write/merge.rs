@@ -242,6 +242,19 @@ pub(super) const RETIRE_MISSING_PRODUCTS: &str = "
     UPDATE products p SET status = 'retired', write_id = txid_current()
     WHERE status = 'listed' AND NOT EXISTS (SELECT FROM staged_products s WHERE s.product_id = p.product_id AND authority <> 'orders')";
 
+/// Where the catalog lists most of what sold in the log's last 30 days, an id that it lacks and that sold only before
+/// them is no longer on sale, unless a stock feed has it. The CASE spares most imports the scan.
+pub(super) const RETIRE_FORMER_PRODUCTS: &str = "
+    WITH sales AS MATERIALIZED (
+        SELECT product_id, max(occurred_at) < max(max(occurred_at)) OVER () - interval '30 days' AS is_old
+        FROM events WHERE kind = 'purchase' AND occurred_at <= now() + interval '2 days' GROUP BY 1
+    )
+    UPDATE products p SET status = 'retired', write_id = txid_current()
+    WHERE CASE WHEN EXISTS (SELECT FROM products WHERE in_catalog) AND status = 'listed' AND NOT in_catalog THEN
+        product_id IN (SELECT product_id FROM sales WHERE is_old EXCEPT SELECT product_id FROM stock WHERE in_stock)
+        AND (SELECT avg(in_catalog::int) > 0.5 FROM sales JOIN products USING (product_id) WHERE NOT is_old)
+    END";
+
 /// A store's feed speaks for the time of its newest row.
 pub(super) const UNSTOCK_MISSING_PRODUCTS: &str = "
     UPDATE stock SET in_stock = false, packs = NULL, updated_at = feed.as_of,

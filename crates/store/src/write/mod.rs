@@ -31,6 +31,8 @@ const MAX_RETIRED_SHARE: f64 = 0.1;
 pub struct Replace {
     pub catalog: bool,
     pub stock: bool,
+    /// Also retires the ids that only old orders name, which takes a scan of the events.
+    pub former_products: bool,
     /// Allows any share of the catalog to be retired.
     pub forced: bool,
 }
@@ -116,6 +118,10 @@ impl Write {
         self.merge_kinds(others, events, &mut written).await?;
         if replace.stock && kinds.contains(&RecordKind::Stock) {
             written.unstocked = self.execute(merge::UNSTOCK_MISSING_PRODUCTS.into()).await?;
+        }
+
+        if replace.former_products && (self.has_catalog || kinds.contains(&RecordKind::Events)) {
+            written.retired += self.execute(merge::RETIRE_FORMER_PRODUCTS.into()).await?;
         }
 
         let changes = written.changed.values().sum::<u64>() + added_products + written.retired + written.unstocked;

@@ -1,9 +1,10 @@
 //! Events as sets of products that one shopper saw or bought together.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use standin_core::{
-    Activity, Rows,
-    input::EventKind::{Purchase, View},
+    Activity, History, Rows,
+    input::EventKind::{Cart, Purchase, View},
 };
 
 /// A session or order with more products than this is a crawler's or a wholesaler's, and says nothing.
@@ -54,6 +55,30 @@ impl Groups {
         groups
     }
 
+    /// From what was put in a cart but not bought, to what was bought.
+    pub fn carts_to_purchases(activity: &[Activity], visit: impl Fn(&Activity) -> u64 + Sync + Send) -> Self {
+        let events = activity.par_iter().filter(|event| event.kind != View);
+        let mut lines: Vec<_> = events.map(|event| ((owner(event), visit(event)), event)).collect();
+        let mut groups = Self::default();
+        for (owner, members) in by_group(&mut lines) {
+            let only = |kind| distinct(members.iter().filter(|line| line.1.kind == kind).map(|line| line.1.product));
+            let bought = only(Purchase);
+            groups.push(owner, &without(&only(Cart), &bought), Some(&bought));
+        }
+        groups
+    }
+
+    /// From what one order had and the next lacked, to what the next added.
+    pub fn switches(histories: &[History]) -> Self {
+        let mut groups = Self::default();
+        for (owner, history) in (1..).zip(histories) {
+            for (before, after) in history.orders.iter().tuple_windows() {
+                groups.push(owner, &without(before, after), Some(&without(after, before)));
+            }
+        }
+        groups
+    }
+
     fn push(&mut self, owner: u32, from: &[u32], to: Option<&[u32]>) {
         if from.len().max(to.map_or(0, <[u32]>::len)) <= MAX_GROUP_SIZE {
             self.owners.push(owner);
@@ -76,6 +101,11 @@ fn by_group<T: Send>(lines: &mut [(GroupKey, T)]) -> impl Iterator<Item = (u32, 
     lines.par_sort_unstable_by_key(|&((owner, occasion), _)| u128::from(owner) << 64 | u128::from(occasion));
     let by_owner = (1..).zip(lines.chunk_by(|a, b| a.0.0 == b.0.0));
     by_owner.flat_map(|(owner, lines)| lines.chunk_by(|a, b| a.0 == b.0).map(move |members| (owner, members)))
+}
+
+/// `others` must ascend.
+fn without(products: &[u32], others: &[u32]) -> Vec<u32> {
+    products.iter().copied().filter(|product| others.binary_search(product).is_err()).collect()
 }
 
 fn distinct(products: impl Iterator<Item = u32>) -> Vec<u32> {

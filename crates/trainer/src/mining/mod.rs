@@ -10,14 +10,15 @@ use groups::Groups;
 pub use pairs::Neighbours;
 use rayon::prelude::*;
 use standin_core::{
-    Activity,
-    input::EventKind::{self, Purchase, View},
+    Activity, History,
+    input::EventKind::{self, Cart, Purchase, View},
 };
 
 pub struct Mined {
     pub co_view: Neighbours,
     pub co_purchase: Neighbours,
     pub view_to_purchase: Neighbours,
+    pub cart_to_purchase: Neighbours,
 }
 
 /// How many events of one kind there are, and how many of them name a session or an order.
@@ -41,7 +42,7 @@ impl EventCounts {
 }
 
 pub fn mine(activity: &[Activity], products: usize) -> Mined {
-    let [views, purchases] = [View, Purchase].map(|kind| EventCounts::of(activity, kind));
+    let [views, carts, purchases] = [View, Cart, Purchase].map(|kind| EventCounts::of(activity, kind));
     let of_kind = |kind| activity.par_iter().filter(move |event| event.kind == kind);
 
     let mut baskets = Groups::undirected(of_kind(Purchase), |event| hash(event.occasion.basket()));
@@ -50,15 +51,25 @@ pub fn mine(activity: &[Activity], products: usize) -> Mined {
         baskets = Groups::undirected(of_kind(Purchase), |_| 0);
     }
     let co_purchase = { baskets }.neighbours(products);
-    if views.events == 0 {
-        let none: Neighbours = std::iter::repeat_n([], products).collect();
-        return Mined { co_view: none.clone(), co_purchase, view_to_purchase: none };
+    // Orders often come from another system than views and carts, without the session.
+    let visit = |earlier: &EventCounts| {
+        let share_sessions = [earlier, &purchases].iter().all(|counts| 2 * counts.in_sessions > counts.events);
+        move |event: &Activity| if share_sessions { hash(event.occasion.session) } else { 0 }
+    };
+    let if_any = |counts: &EventCounts, groups: &dyn Fn() -> Groups| match counts.events {
+        0 => std::iter::repeat_n([], products).collect(),
+        _ => groups().neighbours(products),
+    };
+    Mined {
+        co_view: if_any(&views, &|| Groups::undirected(of_kind(View), |event| hash(event.occasion.session))),
+        co_purchase,
+        view_to_purchase: if_any(&views, &|| Groups::views_to_purchases(activity, visit(&views))),
+        cart_to_purchase: if_any(&carts, &|| Groups::carts_to_purchases(activity, visit(&carts))),
     }
-    let co_view = Groups::undirected(of_kind(View), |event| hash(event.occasion.session)).neighbours(products);
-    // Orders often come from another system than views, without the session.
-    let share_sessions = [views, purchases].iter().all(|counts| 2 * counts.in_sessions > counts.events);
-    let visit = |event: &Activity| if share_sessions { hash(event.occasion.session) } else { 0 };
-    Mined { co_view, co_purchase, view_to_purchase: Groups::views_to_purchases(activity, visit).neighbours(products) }
+}
+
+pub fn switches(histories: &[History], products: usize) -> Neighbours {
+    Groups::switches(histories).neighbours(products)
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -96,6 +107,15 @@ mod tests {
         assert_eq!(pairs(&mined.co_view), [(0, 1), (0, 3), (1, 0), (1, 3), (3, 0), (3, 1)]);
         assert_eq!(pairs(&mined.co_purchase), [(1, 2), (2, 1)]);
         assert_eq!(pairs(&mined.view_to_purchase), [(0, 1), (0, 2), (1, 2)]);
+    }
+
+    #[test]
+    fn what_is_dropped_from_a_cart_or_between_orders_leads_to_what_is_taken_up() {
+        let events = [(Cart, 0), (Cart, 1), (Purchase, 1)];
+        let mined = mine(&[visit(Some(0), 0, &events), visit(Some(1), 1, &events)].concat(), 2);
+        assert_eq!(pairs(&mined.cart_to_purchase), [(0, 1)]);
+        let history = History { orders: [[0, 1], [0, 2]].into_iter().collect(), times: vec![None; 2] };
+        assert_eq!(pairs(&switches(&[history.clone(), history], 3)), [(1, 2)]);
     }
 
     #[test]

@@ -1,13 +1,10 @@
-//! Fits a substitute model to a shop without its held-out pairs, in the way that its data allows.
+//! Fits a substitute model to a shop without its held-out pairs.
 
 use anyhow::Result;
-use rayon::prelude::*;
+use itertools::Itertools;
 use standin_cli::Stage;
-use standin_core::{Adjacency, Matrix, model::LearnedRanker};
-use standin_engine::{
-    math::keep_best,
-    substitutes::{Candidates, FeatureSource, PairScorer, ProductProfiles},
-};
+use standin_core::{Adjacency, model::LearnedRanker};
+use standin_engine::{math::keep_best, substitutes::PairScorer};
 
 use super::{
     Embedder, Interactions,
@@ -18,8 +15,6 @@ use super::{
 };
 use crate::{Job, Preset, TrainOptions, fit::Curve};
 
-/// With fewer labelled pairs, the default trains on its formula's answers and does not try to learn a ranker.
-const MIN_LABELS: usize = 200;
 const PSEUDO_LABEL_QUERIES: usize = 20_000;
 const PSEUDO_LABELS_PER_QUERY: usize = 3;
 
@@ -57,14 +52,13 @@ impl SubstituteDataset {
         let (mut curve, mut learned) = (Curve::default(), None);
         if options.preset == Preset::Paper {
             curve = embedder.train(known, &known.labels, options)?;
-        } else if known.labels.values().len() >= 2 * MIN_LABELS {
+        } else {
             let for_network = known.without(split, Part::ForRanker);
-            if !for_network.labels.values().is_empty() {
-                curve = embedder.train(&for_network, &for_network.labels, options)?;
+            let labels = self.with_pseudo_labels(job, &for_network);
+            if !labels.values().is_empty() {
+                curve = embedder.train(&for_network, &labels, options)?;
             }
             learned = ranker::train(&embedder, known, split, options.seed)?;
-        } else if let Some(labels) = self.pseudo_labels(&embedder) {
-            curve = embedder.train(known, &labels, options)?;
         }
 
         let _stage = Stage::start("Evaluating");
@@ -72,43 +66,27 @@ impl SubstituteDataset {
         let view = MaskedShop::new(job.content(), known, vectors.shallow_clone());
         let answers = if options.preset == Preset::Paper {
             evaluation_set.by_embedding(&view.relations, &vectors)
-        } else if learned.is_none() {
-            let [by_formula] = evaluation_set.by_scorers(&view, [&PairScorer::Formula]);
-            by_formula
         } else {
-            let [by_ranker, by_formula] =
-                evaluation_set.by_scorers(&view, [&PairScorer::new(learned.as_ref())?, &PairScorer::Formula]);
-            learned = learned.filter(|_| !evaluation_set.is_clearly_worse(&by_ranker, &by_formula));
-            if learned.is_some() { by_ranker } else { by_formula }
+            evaluation_set.by_scorer(&view, &PairScorer::new(learned.as_ref())?)
         };
         Ok(FittedSubstitutes { embedder, curve, learned, view, answers })
     }
 
-    /// The formula's best answers as labels, so that the embedding agrees with the lists that it continues.
-    fn pseudo_labels(&self, embedder: &Embedder) -> Option<Adjacency> {
+    /// A product without a known substitute takes the prior's best answers, so the network learns from its category,
+    /// content and baskets too.
+    fn with_pseudo_labels(&self, job: &Job, visible: &Interactions) -> Adjacency {
         let _stage = Stage::start("Making pseudo-labels");
-        let products = self.known.products;
-        let (content, relations) = (embedder.job.content(), &self.known.relations());
-        let source = FeatureSource {
-            content,
-            relations,
-            profiles: &ProductProfiles::new(content, relations),
-            embeddings: &Matrix::default(),
-        };
-        let best_for = |query: usize| {
-            let candidates = Candidates::new(&source, query as u32, &[]);
-            let mut best =
-                candidates.products.iter().copied().zip(PairScorer::Formula.logits(&source, &candidates)).collect();
-            keep_best(&mut best, PSEUDO_LABELS_PER_QUERY.min(products / 8 + 1));
-            best.into_iter().map(move |(product, _)| (query as u32, product))
-        };
-        let pairs: Vec<_> = (0..products)
-            .into_par_iter()
-            .step_by(products.div_ceil(PSEUDO_LABEL_QUERIES))
-            .flat_map_iter(best_for)
-            .collect();
-        let labels = Adjacency::both_ways(products, pairs.iter().copied().chain(self.known.labels.pairs()));
-        (!labels.values().is_empty()).then_some(labels)
+        let products = visible.products;
+        let sampled = (0..products as u32).step_by(products.div_ceil(PSEUDO_LABEL_QUERIES));
+        let queries = sampled.filter(|&query| self.known.labels[query].is_empty()).collect_vec();
+        let pairs =
+            MaskedShop::without_embeddings(job.content(), visible).map_candidates(&queries, |query, candidates| {
+                let mut best =
+                    candidates.products.iter().copied().zip(PairScorer::default().logits(&candidates)).collect();
+                keep_best(&mut best, PSEUDO_LABELS_PER_QUERY.min(products / 8 + 1));
+                best.into_iter().map(|(product, _)| (query, product)).collect_vec()
+            });
+        Adjacency::both_ways(products, pairs.iter().flatten().copied().chain(visible.labels.pairs()))
     }
 
     /// Why there is nothing to learn, if so.

@@ -13,7 +13,7 @@ use tch::{
     nn::{Init, VarStore},
 };
 
-use super::Interactions;
+use super::{Interactions, interactions::WEAK_TYPES};
 use crate::{
     Job, Preset, TrainOptions,
     gnn::{Architecture, DeviceGraph, EdgeAggregator, Inputs, NeighbourAggregator, Network},
@@ -62,9 +62,11 @@ impl<'a> Embedder<'a> {
             Preset::Default => DEFAULT,
         });
         let names = interactions.graph.types.iter().map(|edge_type| edge_type.name.clone()).collect_vec();
+        let is_read = |name: &&String| options.preset == Preset::Default || !WEAK_TYPES.contains(&name.as_str());
+        let read = names.iter().filter(is_read).cloned();
         let edge_types = match options.network.edges.as_str() {
-            "all" => names.into_iter().map(|name| vec![name]).collect(),
-            "merged" => vec![names],
+            "all" => read.map(|name| vec![name]).collect(),
+            "merged" => vec![read.collect()],
             "none" => Vec::new(),
             name if names.iter().any(|known| known == name) => vec![vec![name.to_owned()]],
             name => {

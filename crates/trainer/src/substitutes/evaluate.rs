@@ -12,7 +12,7 @@ use super::{
     masked::{MaskedShop, nearest},
     split::{HashSplit, Part},
 };
-use crate::figures::{average_precision, clearly_worse, mean, ndcg};
+use crate::figures::{average_precision, mean, ndcg};
 
 const MAX_QUERIES: usize = 3000;
 const LIST_LENGTH: usize = 30;
@@ -63,17 +63,15 @@ impl SubstituteEvaluationSet {
         self.answers(relations, nearest(vectors, &self.queries, 8 * LIST_LENGTH))
     }
 
-    pub fn by_scorers<const N: usize>(&self, view: &MaskedShop, scorers: [&PairScorer; N]) -> [Answers; N] {
-        let mut scored = view.map_candidates(&self.queries, |source, _, candidates| {
-            scorers.map(|scorer| candidates.products.iter().copied().zip(scorer.logits(source, &candidates)).collect())
+    pub fn by_scorer(&self, view: &MaskedShop, scorer: &PairScorer) -> Answers {
+        let scored = view.map_candidates(&self.queries, |_, candidates| {
+            candidates.products.iter().copied().zip(scorer.logits(&candidates)).collect()
         });
-        std::array::from_fn(|scorer| {
-            self.answers(&view.relations, scored.iter_mut().map(|all| std::mem::take(&mut all[scorer])).collect())
-        })
+        self.answers(&view.relations, scored)
     }
 
     /// What a shop would try first.
-    pub fn baselines(&self, view: &MaskedShop) -> [(&'static str, Answers); 3] {
+    pub fn baselines(&self, view: &MaskedShop) -> [(&'static str, Answers); 4] {
         let MaskedShop { content, relations, .. } = view;
         let by = |score: &(dyn Fn(u32, &mut SparseAccumulator) + Sync)| {
             let scored = |&query: &u32| {
@@ -105,6 +103,7 @@ impl SubstituteEvaluationSet {
             nearest.for_each(|(other, weight)| spread(sums, other, weight / total));
         };
         [
+            ("general prior", self.by_scorer(view, &PairScorer::default())),
             ("content", by(&by_content)),
             ("shared neighbours", by(&shared)),
             ("content and borrowed views", by(&borrowed)),
@@ -142,12 +141,6 @@ impl SubstituteEvaluationSet {
         ]
     }
 
-    pub fn is_clearly_worse(&self, ours: &Answers, theirs: &Answers) -> bool {
-        let cases = itertools::izip!(ours, theirs, &self.wanted)
-            .map(|(ours, theirs, wanted)| (ndcg(ours, wanted, 5), ndcg(theirs, wanted, 5)));
-        clearly_worse(&cases.collect_vec()).is_some()
-    }
-
     pub fn top_answers(&self, answers: &Answers, ids: &[ProductId]) -> TopAnswers {
         let id = |product: &u32| ids[*product as usize].clone();
         self.queries
@@ -157,14 +150,14 @@ impl SubstituteEvaluationSet {
             .collect()
     }
 
-    /// Our NDCG@5 and the past version's on the queries that both answered, if ours is clearly lower.
-    pub fn worse_than(&self, answers: &Answers, past: &TopAnswers, ids: &[ProductId]) -> Option<(f64, f64)> {
+    /// Our NDCG@5 and the past version's on each query that both answered.
+    pub fn beside(&self, answers: &Answers, past: &TopAnswers, ids: &[ProductId]) -> Vec<(f64, f64)> {
         let past: HashMap<_, _> = past.iter().map(|(query, ranked)| (query, ranked)).collect();
         let position = |id: &ProductId| ids.binary_search(id).map_or(u32::MAX, |position| position as u32);
         let case = |(query, ours, wanted): (&u32, &Vec<u32>, &Vec<u32>)| {
             let theirs = past.get(&ids[*query as usize])?.iter().map(position).collect_vec();
             Some((ndcg(ours, wanted, 5), ndcg(&theirs, wanted, 5)))
         };
-        clearly_worse(&itertools::izip!(&self.queries, answers, &self.wanted).filter_map(case).collect_vec())
+        itertools::izip!(&self.queries, answers, &self.wanted).filter_map(case).collect()
     }
 }

@@ -5,14 +5,19 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use standin_cli::Stage;
 use standin_core::{
-    Adjacency, Rows, Snapshot,
-    graph::{CO_PURCHASE, CO_VIEW, EdgeType, PURCHASE_FROM_VIEW, ProductGraph, VIEW_TO_PURCHASE},
+    Adjacency, Rows, Snapshot, Votes,
+    graph::{
+        CART_TO_PURCHASE, CO_PURCHASE, CO_VIEW, EdgeType, PURCHASE_FROM_VIEW, ProductGraph, SWITCH, VIEW_TO_PURCHASE,
+    },
     model::Relations,
 };
 use standin_engine::math::keep_best;
 
-use super::split::{HashSplit, Part};
-use crate::mining::{Neighbours, mine};
+use super::{
+    groups::NamedProducts,
+    split::{HashSplit, Part},
+};
+use crate::mining::{Neighbours, mine, switches};
 
 /// A product keeps this many of its imported edges of a type, the heaviest.
 const MAX_IMPORTED: usize = 200;
@@ -22,13 +27,15 @@ const MAX_RELATED: usize = 400;
 /// that were looked at for the same basket.
 const MIN_SHARE_OF_BEST: f32 = 0.5;
 
+/// Most such pairs are chance, so only the default preset's network reads them, and weighs them itself.
+pub const WEAK_TYPES: [&str; 2] = [SWITCH, CART_TO_PURCHASE];
+
 pub struct Interactions {
     pub products: usize,
     pub graph: ProductGraph,
     /// Substitute pairs, both ways: the declared ones, and those that the label rule finds.
     pub labels: Adjacency,
     pub declared: Adjacency,
-    pub rejected: Adjacency,
 }
 
 impl Interactions {
@@ -36,10 +43,17 @@ impl Interactions {
         let _stage = Stage::start("Mining edges");
         let products = snapshot.products.len();
         let mined = mine(&snapshot.activity, products);
+        let switches = switches(&snapshot.histories().1, products);
         let ends = |edges: &Neighbours| edges.entries().map(|(from, &(to, _))| (from, to)).collect_vec();
         let mut pairs = BTreeMap::from(
-            [(CO_VIEW, &mined.co_view), (CO_PURCHASE, &mined.co_purchase), (VIEW_TO_PURCHASE, &mined.view_to_purchase)]
-                .map(|(name, edges)| (name, ends(edges))),
+            [
+                (CO_VIEW, &mined.co_view),
+                (CO_PURCHASE, &mined.co_purchase),
+                (VIEW_TO_PURCHASE, &mined.view_to_purchase),
+                (CART_TO_PURCHASE, &mined.cart_to_purchase),
+                (SWITCH, &switches),
+            ]
+            .map(|(name, edges)| (name, ends(edges))),
         );
         let mut strong_views = Vec::new();
         for (from, edges) in (0..).zip(mined.co_view.iter()) {
@@ -54,6 +68,8 @@ impl Interactions {
             }
             pairs.entry(&imported.edge_type).or_default().extend(heaviest);
         }
+        let named = NamedProducts::new(&snapshot.products);
+        pairs.values_mut().chain([&mut strong_views]).for_each(|pairs| *pairs = named.all_pairs(pairs.drain(..)));
         let backwards = pairs[VIEW_TO_PURCHASE].iter().map(|&(viewed, bought)| (bought, viewed)).collect_vec();
         pairs.entry(PURCHASE_FROM_VIEW).or_default().extend(backwards);
 
@@ -64,12 +80,11 @@ impl Interactions {
         };
         let graph =
             ProductGraph { types: pairs.into_iter().filter(|(_, pairs)| !pairs.is_empty()).map(edge_type).collect() };
-        let rejected = Adjacency::both_ways(products, snapshot.rejected.iter().copied());
-        let is_sound = |&(a, b): &(u32, u32)| a != b && !rejected.contains(a, b);
-        let declared = Adjacency::both_ways(products, snapshot.substitutes.iter().copied().filter(is_sound));
+        let declared =
+            Adjacency::both_ways(products, named.all_pairs(snapshot.substitutes.iter().copied()).into_iter());
         let found = apply_label_rule(&graph, &Adjacency::from_pairs(products, strong_views.into_iter()));
-        let labels = Adjacency::both_ways(products, found.into_iter().filter(is_sound).chain(declared.pairs()));
-        Self { products, graph, labels, declared, rejected }
+        let labels = Adjacency::both_ways(products, found.into_iter().chain(declared.pairs()));
+        Self { products, graph, labels, declared }
     }
 
     /// As if nothing were known of a part's substitutes and products. Other pairs keep their edges: unlinked, they
@@ -77,9 +92,8 @@ impl Interactions {
     pub(super) fn without(&self, split: &HashSplit, part: Part) -> Self {
         let keep =
             |a, b| !(split.hides_pair(part, a, b) && (split.hides_either(part, a, b) || self.labels.contains(a, b)));
-        let [labels, declared, rejected] =
-            [&self.labels, &self.declared, &self.rejected].map(|pairs| pairs.filtered(keep));
-        Self { products: self.products, graph: self.graph.filtered(keep), labels, declared, rejected }
+        let [labels, declared] = [&self.labels, &self.declared].map(|pairs| pairs.filtered(keep));
+        Self { products: self.products, graph: self.graph.filtered(keep), labels, declared }
     }
 
     pub fn relations(&self) -> Relations {
@@ -88,8 +102,12 @@ impl Interactions {
         let is_view = |edge_type: &&EdgeType| {
             if has_co_views { edge_type.name == CO_VIEW } else { edge_type.name != CO_PURCHASE }
         };
-        let (views, others): (Vec<_>, Vec<_>) =
-            self.graph.types.iter().filter(|of| of.name != PURCHASE_FROM_VIEW).partition(is_view);
+        let (views, others): (Vec<_>, Vec<_>) = self
+            .graph
+            .types
+            .iter()
+            .filter(|of| of.name != PURCHASE_FROM_VIEW && !WEAK_TYPES.contains(&&*of.name))
+            .partition(is_view);
         let merged =
             |types: Vec<&EdgeType>| Adjacency::both_ways(self.products, types.iter().flat_map(|of| of.edges.pairs()));
         let kinds = [&self.labels, &merged(views), &merged(others)];
@@ -128,6 +146,18 @@ impl Interactions {
     }
 }
 
+/// For each product, the votes on what was offered for it. Those on a group and on its variants add up.
+pub fn votes(snapshot: &Snapshot) -> Rows<(u32, Votes)> {
+    let (named, mut sums) = (NamedProducts::new(&snapshot.products), BTreeMap::<_, Votes>::new());
+    for &(query, offer, votes) in &snapshot.votes {
+        for pair in named.pairs((query, offer)) {
+            let sum = sums.entry(pair).or_default();
+            *sum = Votes { accepted: sum.accepted + votes.accepted, rejected: sum.rejected + votes.rejected };
+        }
+    }
+    Rows::grouped(snapshot.products.len(), sums.iter().map(|(&(query, offer), &votes)| (query, (offer, votes))))
+}
+
 fn heaviest(products: usize, edges: &[(u32, u32, f32)]) -> Vec<(u32, u32)> {
     let by_source = Rows::grouped(
         products,
@@ -159,21 +189,20 @@ mod tests {
 
     use super::*;
 
-    fn labels(edges: &[(&str, &[(u32, u32)])], rejected: Vec<(u32, u32)>) -> Vec<(u32, u32)> {
+    fn labels(edges: &[(&str, &[(u32, u32)])]) -> Vec<(u32, u32)> {
         let imported = |(name, pairs): &(&str, &[(u32, u32)])| ImportedEdges {
             edge_type: (*name).into(),
             edges: pairs.iter().map(|&(a, b)| (a, b, 1.0)).collect(),
         };
         let (products, edges) = (vec![Product::default(); 6], edges.iter().map(imported).collect());
-        let snapshot = Snapshot { products, edges, substitutes: vec![(5, 4)], rejected, ..Snapshot::default() };
+        let snapshot = Snapshot { products, edges, substitutes: vec![(5, 4)], ..Snapshot::default() };
         Interactions::of(&snapshot).labels.pairs().filter(|(a, b)| a < b).collect()
     }
 
     #[test]
     fn the_label_rule_uses_purchases_after_views_where_there_are_any() {
         let (views, baskets) = ((CO_VIEW, &[(0, 1), (0, 2), (0, 3)][..]), (CO_PURCHASE, &[(3, 0)][..]));
-        assert_eq!(labels(&[views, baskets], vec![]), [(0, 1), (0, 2), (4, 5)]);
-        assert_eq!(labels(&[views, baskets, (VIEW_TO_PURCHASE, &[(1, 0), (0, 3)])], vec![]), [(0, 1), (4, 5)]);
-        assert_eq!(labels(&[views, baskets], vec![(2, 0)]), [(0, 1), (4, 5)]);
+        assert_eq!(labels(&[views, baskets]), [(0, 1), (0, 2), (4, 5)]);
+        assert_eq!(labels(&[views, baskets, (VIEW_TO_PURCHASE, &[(1, 0), (0, 3)])]), [(0, 1), (4, 5)]);
     }
 }

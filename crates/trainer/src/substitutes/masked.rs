@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 use standin_core::{
-    Matrix,
+    Adjacency, Matrix,
     model::{Content, Relations},
 };
 use standin_engine::substitutes::{Candidates, FeatureSource, NEAREST_EMBEDDINGS, ProductProfiles};
-use tch::{Device, Tensor};
+use tch::{Device, Tensor, kind::FLOAT_CPU};
 
 use super::Interactions;
 use crate::tensors::{indices, rows, to_matrix, to_values};
@@ -17,7 +17,8 @@ const SCAN_SIZE: i64 = 1 << 26;
 pub struct MaskedShop<'a> {
     pub content: &'a Content,
     pub relations: Relations,
-    profiles: ProductProfiles,
+    viewed_complements: Adjacency,
+    pub profiles: ProductProfiles,
     vectors: Tensor,
     embeddings: Matrix,
 }
@@ -29,37 +30,43 @@ impl<'a> MaskedShop<'a> {
             content,
             profiles: ProductProfiles::new(content, &relations),
             relations,
+            viewed_complements: interactions.viewed_complements(),
             embeddings: to_matrix(&vectors),
             vectors,
         }
     }
 
-    pub fn source(&self) -> FeatureSource<'_> {
+    /// Before there is a network.
+    pub fn without_embeddings(content: &'a Content, interactions: &Interactions) -> Self {
+        Self::new(content, interactions, Tensor::empty([interactions.products as i64, 0], FLOAT_CPU))
+    }
+
+    fn source(&self) -> FeatureSource<'_> {
         FeatureSource {
             content: self.content,
             relations: &self.relations,
+            viewed_complements: &self.viewed_complements,
             profiles: &self.profiles,
             embeddings: &self.embeddings,
         }
     }
 
     /// Runs `work` on each query's candidates, in parallel.
-    pub fn map_candidates<T: Send>(
-        &self,
-        queries: &[u32],
-        work: impl Fn(&FeatureSource, u32, Candidates) -> T + Sync,
-    ) -> Vec<T> {
+    pub fn map_candidates<T: Send>(&self, queries: &[u32], work: impl Fn(u32, Candidates) -> T + Sync) -> Vec<T> {
         let (source, nearest) = (self.source(), nearest(&self.vectors, queries, NEAREST_EMBEDDINGS));
         queries
             .par_iter()
             .zip(nearest)
-            .map(|(&query, nearest)| work(&source, query, Candidates::new(&source, query, &nearest)))
+            .map(|(&query, nearest)| work(query, Candidates::new(&source, query, &nearest)))
             .collect()
     }
 }
 
 /// Each query's nearest other rows, by an exact scan. For a few thousand queries that is cheaper than an index.
 pub fn nearest(vectors: &Tensor, queries: &[u32], count: usize) -> Vec<Vec<(u32, f32)>> {
+    if vectors.numel() == 0 {
+        return vec![Vec::new(); queries.len()];
+    }
     let found = rows(vectors).min(count as i64 + 1);
     let scan = |queries: &[u32]| {
         let (cosines, products) = vectors

@@ -4,10 +4,13 @@ mod compare;
 mod dataset;
 mod embedder;
 mod evaluate;
+mod groups;
 mod interactions;
 mod losses;
 mod masked;
 mod ranker;
+mod served;
+pub mod signal_table;
 mod split;
 mod train;
 

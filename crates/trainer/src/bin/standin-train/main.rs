@@ -4,7 +4,7 @@ mod command;
 mod source;
 mod train;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -13,7 +13,7 @@ use serde_json::json;
 use source::DataSource;
 use standin_cli::{LogOptions, one_of};
 use standin_core::model::Task;
-use standin_trainer::{Job, bench, links, substitutes};
+use standin_trainer::{bench, links, substitutes};
 use train::TrainCommand;
 
 /// Trains Standin's models and makes them live
@@ -45,17 +45,21 @@ enum TrainerCommand {
         #[command(flatten)]
         common: Common,
     },
+    /// Write the signals that the general prior is fitted on
+    #[command(hide = true)]
+    Signals {
+        file: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
 }
 
 fn execute(cli: TrainerCli) -> Result<ExitCode> {
     match cli.command {
         None => return train::train(cli.train, cli.common),
         Some(TrainerCommand::Compare { task, common: Common { json, options, source } }) => {
-            let (device, source) = (options.device.open()?, DataSource::open(source)?);
-            let snapshot = source.snapshot(Some(task), options.seed)?;
-            let encoded = source.encode(&snapshot, &options.encoders, device)?;
             let compare = if task == Task::Substitutes { substitutes::compare } else { links::compare };
-            let figures = compare(&Job::new(snapshot, &encoded, device)?, &options)?;
+            let figures = compare(&DataSource::open(source)?.job(task, &options)?, &options)?;
             println!(
                 "{}",
                 if json { json!({"task": task, "figures": figures}).to_string() } else { figures.to_string() }
@@ -65,6 +69,12 @@ fn execute(cli: TrainerCli) -> Result<ExitCode> {
             let (device, source) = (options.device.open()?, DataSource::open(source)?);
             let encode = |snapshot: &_| source.encode(snapshot, &options.encoders, device);
             print(bench::measure(what, source.snapshot(None, options.seed)?, encode, &options)?);
+        }
+        Some(TrainerCommand::Signals { file, common: Common { options, source, .. } }) => {
+            print(substitutes::signal_table::write(
+                &DataSource::open(source)?.job(Task::Substitutes, &options)?,
+                &file,
+            )?);
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -12,6 +12,7 @@ use standin_core::{
 use standin_sample::{SampleOptions, SampleShop};
 use standin_store::{DatabaseOptions, Encoding, Publication, Store};
 use standin_trainer::{
+    Job, TrainOptions,
     encoders::{Encoded, EncoderChoice},
     substitutes::PreviousModel,
 };
@@ -89,6 +90,13 @@ impl DataSource {
             Ok(found)
         };
         Encoded::of(&snapshot.products, choice, &lookup, device)
+    }
+
+    /// For work that stores nothing.
+    pub fn job(&self, task: Task, options: &TrainOptions) -> Result<Job> {
+        let (device, snapshot) = (options.device.open()?, self.snapshot(Some(task), options.seed)?);
+        let encoded = self.encode(&snapshot, &options.encoders, device)?;
+        Job::new(snapshot, &encoded, device)
     }
 
     pub fn active_substitutes(&self) -> Result<Option<PreviousModel>> {

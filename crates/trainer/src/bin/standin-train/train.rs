@@ -45,16 +45,15 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
         source.is_database() || command.output.is_some(),
         "without the database, the models need a file to go to: add --output FILE"
     );
-    let mut active = None;
+    let mut active = Ok(None);
     if command.refresh {
         let model = source
             .active_substitutes()?
             .context("no substitute model is active, so there is none to refresh. Run `standin train`")?;
         options.encoders = model.encoders();
-        active = Some(model);
-    } else if tasks.contains(&Task::Substitutes) {
-        // A damaged active model is all the more reason to train.
-        active = source.active_substitutes().unwrap_or_default();
+        active = Ok(Some(model));
+    } else if tasks.contains(&Task::Substitutes) && source.is_database() {
+        active = source.active_substitutes();
     }
 
     let snapshot = source.snapshot(command.task, options.seed)?;
@@ -65,10 +64,10 @@ pub fn train(command: TrainCommand, Common { json, mut options, source }: Common
     // Nothing is stored until every task has trained, so that a failure leaves the database as it was.
     for task in tasks {
         let _span = tracing::info_span!("train", %task).entered();
-        let outcome = match (task, active.take()) {
+        let outcome = match (task, std::mem::replace(&mut active, Ok(None))) {
             (Task::Links, _) => links::train(&job, &options)?,
-            (Task::Substitutes, Some(active)) if command.refresh => substitutes::refresh(&job, &options, active)?,
-            (Task::Substitutes, active) => substitutes::train(&job, &options, active.as_ref())?,
+            (Task::Substitutes, Ok(Some(active))) if command.refresh => substitutes::refresh(&job, &options, active)?,
+            (Task::Substitutes, active) => substitutes::train(&job, &options, active)?,
         };
         let text;
         (text, result[task.to_string()]) = match outcome {
