@@ -1,5 +1,6 @@
 """Fits the general prior on several catalogs, and writes crates/engine/prior.csv. It needs NumPy and SciPy."""
 
+import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -18,14 +19,16 @@ PRIOR = Path(__file__).resolve().parents[1] / "crates/engine/prior.csv"
 # In the order of the engine's `Evidence`.
 COLUMNS = ("full", "no_encoder", "no_content", "new_product")
 # More likeness never counts against a pair, which keeps the fit from trading one similarity against another.
-ANY_SIGN = ("bias", "query_degree", "query_viewed_degree", "candidate_degree", "is_")
+ANY_SIGN = ("bias", "support", "query_support", "query_degree", "query_viewed_degree", "candidate_degree", "is_")
 NEVER_POSITIVE = ("other_category", "candidate_hubness")
 PENALTY = 1e-4
 # Each round sets the scores' level on the first answers of the round before.
 ROUNDS = 3
 # How much a query counts whose whole shelf is sold out, so that any confident answer is wrong.
-SOLD_OUT_WEIGHT = 0.6
-SHARPNESS = (0.5, 2.0)
+SOLD_OUT_WEIGHT = 0.7
+# And how much each of the first places counts.
+DEPTH_WEIGHTS = (0.6, 0.1, 0.1, 0.1, 0.1)
+SHARPNESS = (0.2, 2.0)
 SOLVER = {"maxiter": 150, "maxcor": 40, "ftol": 1e-6}
 WRONG, SAME_SHELF, GOOD = range(3)
 
@@ -59,13 +62,14 @@ CASES = {
     "bigbasket": Case("bigbasket", "kinds"),
     "home-depot": Case("home-depot", "judged"),
     "askul": Case("askul", "judged"),
-    "mercadona-shelves": Case("mercadona", "kinds", 0.3, shelf_as_category=True),
-    "bigbasket-shelves": Case("bigbasket", "kinds", 0.3, shelf_as_category=True),
+    "mercadona-shelves": Case("mercadona", "kinds", shelf_as_category=True),
+    "bigbasket-shelves": Case("bigbasket", "kinds", shelf_as_category=True),
     "mercadona-small": Case("mercadona", "kinds", 0.2, step=12),
     "bigbasket-small": Case("bigbasket", "kinds", 0.2, step=40),
-    "amazon-baskets": Case("amazon-beauty", "substitutes", edge_types=("co_purchase",)),
+    "amazon-baskets": Case("amazon-beauty", "substitutes", 4.0, edge_types=("co_purchase",)),
     "amazon-basket-kinds": Case("amazon-beauty", "category", 0.3, edge_types=("co_purchase",)),
     "amazon-views": Case("amazon-beauty", "category", 0.3, edge_types=BOTH_TYPES),
+    "instacart": Case("instacart", "category", 0.3),
     "sample": Case("sample", "substitutes", 0.3),
     "amazon-ids": Case("amazon-beauty", "category", has_content=False, edge_types=BOTH_TYPES),
     "amazon-basket-ids": Case("amazon-beauty", "category", has_content=False, edge_types=("co_purchase",)),
@@ -104,6 +108,11 @@ def input_files(bench: Workbench, name: str, case: Case) -> list[Path]:
         if case.shelf_as_category:
             shelves = {row["product_id"]: row["shelf"] for row in csv_files.read(data / "held-out/kinds.csv.gz")}
             products = [row | {"category": shelves[row["product_id"]]} for row in products]
+        if (data / "events.csv.gz").exists():
+            sold = set(csv_files.distinct(data / "events.csv.gz", "product_id"))
+            products = [row for row in products if row["product_id"] in sold]
+            folder.mkdir()
+            shutil.copy(data / "events.csv.gz", folder)
         columns = [column for column in products[0] if column != case.labels]
         if case.has_content:
             csv_files.write(folder / "products.csv", columns, ([row[c] for c in columns] for row in products))
@@ -173,12 +182,15 @@ def order_loss(logits: Floats, table: Table) -> tuple[float, Floats]:
 
 
 def decisions(coefficients: Floats, table: Table) -> tuple[Floats, Floats, Floats]:
-    """The first answers, as served and with the shelf sold out: their signals, whether they are good, and weights."""
+    """The first answers as more and more is sold out: their signals, whether they are good, and their weights."""
     logits = table.signals @ coefficients
-    served = table.first_answers(logits)
-    sold_out = table.first_answers(np.where(table.verdicts == WRONG, logits, -np.inf))
-    both, weights = np.append(served, sold_out), np.repeat([1, SOLD_OUT_WEIGHT], [len(served), len(sold_out)])
-    return table.signals[both], table.verdicts[both] == GOOD, weights * table.case.weight / len(table.starts)
+    answers = [table.first_answers(np.where(table.verdicts == WRONG, logits, -np.inf))]
+    for _ in DEPTH_WEIGHTS:
+        answers.append(table.first_answers(logits))
+        logits[answers[-1]] = -np.inf
+    weights = np.repeat([SOLD_OUT_WEIGHT, *DEPTH_WEIGHTS], [len(positions) for positions in answers])
+    pairs = np.concatenate(answers)
+    return table.signals[pairs], table.verdicts[pairs] == GOOD, weights * table.case.weight / len(table.starts)
 
 
 def fit(names: list[str], all_tables: list[Table]) -> Floats:

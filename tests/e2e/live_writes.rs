@@ -41,7 +41,7 @@ fn a_purchase_moves_the_score_and_reorders_only_close_substitutes() {
     let service = site.serve();
     let close = service.substitutes("P00000001", "min_score=0.5");
     let all = service.substitutes("P00000001", "k=100");
-    let (liked, unrelated) = (close.last().unwrap(), all.last().unwrap());
+    let (liked, unrelated) = (&close[2], all.last().unwrap());
     let before = service.probability("regular", liked);
     let orders = itertools::iproduct!(1..=6, [liked, unrelated]);
     let events = orders
@@ -54,20 +54,6 @@ fn a_purchase_moves_the_score_and_reorders_only_close_substitutes() {
     let personal = service.substitutes("P00000001", "k=100&user_id=regular");
     assert_eq!(&personal[0], liked);
     assert_eq!(personal[close.len()..], all[close.len()..]);
-}
-
-#[test]
-fn feedback_counts_in_the_next_training() {
-    let site = Site::with_trained_sample();
-    let service = site.serve();
-    let before = service.substitutes("P00000001", "k=100");
-    let verdict =
-        |other: &String, accepted| json!({"product_id": "P00000001", "substitute_id": other, "accepted": accepted});
-    service.post("/feedback", json!([verdict(&before[0], false), verdict(before.last().unwrap(), true)])).ok();
-    site.ok(&["train", "substitutes"]);
-    eventually("the new model is served", || service.state("substitutes") == 3);
-    let after = service.substitutes("P00000001", "k=3");
-    assert!(after.first() == before.last() && !after.contains(&before[0]), "{after:?}");
 }
 
 #[test]

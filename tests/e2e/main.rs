@@ -19,4 +19,5 @@ mod needs;
 mod packs;
 mod parquet_forms;
 mod response_cache;
+mod scores;
 mod stored_formats;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use multiversion::multiversion;
 use standin_core::model::{LearnedRanker, Mlp};
 
-use super::{Candidates, GENERAL_PRIOR, PairFeatures, PathCounts, prior::Prior};
+use super::{Candidates, GENERAL_PRIOR, PairFeatures, PathCounts, candidates::Link, prior::Prior};
 use crate::{
     features::{self, FeatureError, Features},
     math::rough_ln_1p,
@@ -16,6 +16,9 @@ use crate::{
 
 /// So that the rows stay in the cache from one layer of the network to the next.
 const ROWS_PER_BATCH: usize = 120;
+
+/// Labels favour the products that shoppers know. This keeps a new twin from being buried once it is trained on.
+const MAX_DEMOTION: f32 = 3.2;
 
 /// By default, the prior alone.
 #[derive(Default)]
@@ -52,7 +55,14 @@ impl PairScorer {
             let unlinked = (0..logits.len()).filter(|&position| !candidates.is_linked(position)).collect_vec();
             let merits = learned.merits(candidates, &unlinked);
             let scale = RankScale::new(&merits[..candidates.unlinked], &logits[..candidates.unlinked]);
-            unlinked.into_iter().zip(merits).for_each(|(position, merit)| logits[position] = scale.logit(merit));
+            for (position, merit) in unlinked.into_iter().zip(merits) {
+                logits[position] = scale.logit(merit).max(logits[position] - MAX_DEMOTION);
+            }
+        }
+        // A known substitute adds the best guess's odds to its own, so it leads every guess.
+        let best_guess = logits[..candidates.unlinked].iter().copied().fold(f32::NEG_INFINITY, f32::max).exp();
+        for (logit, _) in logits.iter_mut().zip(&candidates.links).filter(|(_, link)| **link == Some(Link::Known)) {
+            *logit = (logit.exp() + best_guess).ln();
         }
         logits
     }

@@ -37,6 +37,7 @@ features! {
         // Shared baskets also join chips with salsa, so they count as far as the content agrees.
         let agreement = larger(relative.similarity.content, 0.0);
         let shared_far = rough_ln_1p(3000.0 * then_linked(|first| first.linked_twice) * context.per_query_link);
+        let (baskets, support) = (&relative.paths, query.degree.min(3.0) * candidate.degree.min(2.0) / 6.0);
         let is = |link| f32::from(context.link == Some(link));
     } => {
         bias: f32 = 1.0,
@@ -62,6 +63,14 @@ features! {
         /// Without the degrees, a best seller would share neighbours with everything.
         overlap: f32 = then_linked(|first| first.is_linked) * (context.per_query_link * context.per_candidate_link).sqrt(),
         agreeing_far_baskets: f32 = agreement * shared_far,
+        /// How far the two have enough links for the next signals, which are relative to the query's best, to count.
+        support: f32 = support,
+        far_baskets: f32 = support * rough_ln_1p(30.0 * baskets.then_bought.linked_twice),
+        bought_with_similar: f32 = support * baskets.then_bought.similar.sqrt(),
+        similar_to_bought: f32 = support * baskets.then_similar.bought.sqrt(),
+        shares_baskets_with_similar: f32 = support * baskets.then_bought.similar_then_bought.sqrt(),
+        supported_brand: f32 = support * of.same_brand,
+        query_support: f32 = query.degree.min(3.0),
         query_degree: f32 = query.degree,
         query_viewed_degree: f32 = query.viewed_degree,
         candidate_degree: f32 = candidate.degree,

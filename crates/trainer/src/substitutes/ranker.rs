@@ -30,14 +30,15 @@ const MAX_QUERIES: usize = 60_000;
 /// Each query costs a scan of the catalog, so a large one gets fewer.
 const MAX_SCANNED: usize = 12_000_000_000;
 const QUERIES_PER_BATCH: usize = 48;
-const EPOCHS: usize = 4;
+const EPOCHS: usize = 3;
 
 /// One query with its hidden substitutes and a sample of its other candidates.
 #[derive(Default)]
 struct QueryExamples {
     features: Vec<PairFeatures>,
     labels: Vec<f32>,
-    /// The prior's log odds, and what sampling and masking did to them. Training adds it to the network's output.
+    priors: Vec<f32>,
+    /// What sampling and masking did to each pair's log odds. Training adds it, so the ranker learns the true order.
     offsets: Vec<f32>,
 }
 
@@ -56,21 +57,23 @@ pub fn train(embedder: &Embedder, known: &Interactions, split: &HashSplit, seed:
     let features =
         queries.iter_mut().map(|query| bytemuck::cast_slice(&std::mem::take(&mut query.features)).to_vec()).collect();
     let mlp = TrainableMlp::new(gather(features, PairFeatures::WIDTH, device));
+    let trust = mlp.variables.root().ones("trust_in_prior", &[]);
     let mut start = 0;
     let mut batches = queries
         .chunks(QUERIES_PER_BATCH)
         .map(|queries| QueryBatch::new(queries, &mlp.examples, &mut start))
         .collect_vec();
-    let schedule = Schedule { steps: EPOCHS * batches.len(), rate: 0.003, anneal: true, weight_decay: 0.05 };
+    let schedule = Schedule { steps: EPOCHS * batches.len(), rate: 0.003, anneal: true, weight_decay: 0.3 };
     Fit::new("Training the ranker", &mlp.variables, schedule)?.run(|step| {
         let position = step % batches.len();
         if position == 0 {
             batches.shuffle(random);
         }
-        (batches[position].loss(&mlp), batches[position].shares.numel() as i64)
+        (batches[position].loss(&mlp, &trust), batches[position].shares.numel() as i64)
     })?;
+    let trust = trust.double_value(&[]) as f32;
     Ok(Some(LearnedRanker {
-        start: GENERAL_COEFFICIENTS.clone(),
+        start: GENERAL_COEFFICIENTS.iter().map(|(name, row)| (name.clone(), row.map(|value| trust * value))).collect(),
         path_scales: PathCounts::names("").into_iter().zip(path_scales.values().iter().copied()).collect(),
         ranker: Ranker { features: PairFeatures::names(""), mlp: mlp.export() },
     }))
@@ -123,7 +126,8 @@ fn sample(
         if is_positive || random.random::<f32>() < chance {
             examples.features.push(*row);
             examples.labels.push(is_positive.into());
-            examples.offsets.push(GENERAL_PRIOR.logit(signals) + (hidden_share(product) / chance).ln());
+            examples.priors.push(GENERAL_PRIOR.logit(signals));
+            examples.offsets.push((hidden_share(product) / chance).ln());
         }
     }
     examples.features.shrink_to_fit();
@@ -149,6 +153,7 @@ fn path_scales(queries: &[QueryExamples]) -> PathCounts {
 /// The examples of a few queries, end to end.
 struct QueryBatch {
     features: Tensor,
+    priors: Tensor,
     offsets: Tensor,
     /// For each example: its query's position, and for a positive one over its number of positives.
     queries: Tensor,
@@ -167,6 +172,7 @@ impl QueryBatch {
         *start += count;
         Self {
             features: all_features.narrow(0, *start - count, count),
+            priors: column(&|query, at| query.priors[at]),
             offsets: column(&|query, at| query.offsets[at]),
             queries: indices(
                 queries.iter().zip(0..).flat_map(|(query, position)| vec![position; query.labels.len()]),
@@ -180,8 +186,8 @@ impl QueryBatch {
     }
 
     /// A softmax over each query's candidates, since the correction only orders them.
-    fn loss(&self, mlp: &TrainableMlp) -> Tensor {
-        let logits = mlp.logits(&self.features) + &self.offsets;
+    fn loss(&self, mlp: &TrainableMlp, trust: &Tensor) -> Tensor {
+        let logits = mlp.logits(&self.features) + trust * &self.priors + &self.offsets;
         let totals = Tensor::zeros([self.query_count], (Kind::Float, logits.device())).index_add(
             0,
             &self.queries,
