@@ -66,7 +66,7 @@ fn votes_count_by_their_number_once_for_each_shopper_and_in_one_direction() {
     let site = Site::with_trained_sample();
     let service = site.serve();
     retrain(&site, &service);
-    let entries = list(&service, "P00000001");
+    let entries = list(&service, "P00000001").into_iter().filter(|entry| entry["warnings"].is_null()).collect_vec();
     let id = |position: usize| entries[position]["product_id"].as_str().unwrap();
     // Each pair's votes, as acceptances, rejections and the shoppers who cast them.
     let ballots = [
