@@ -31,7 +31,7 @@ fn integer_dot(a: &[i8], b: &[i8]) -> i32 {
 }
 
 /// `None` unless both rows hold a vector.
-#[inline]
+#[inline(always)]
 pub fn quantised_cosine((a, row_a): (&QuantisedVectors, u32), (b, row_b): (&QuantisedVectors, u32)) -> Option<f32> {
     let scale = a.scales.get(row_a as usize)? * b.scales.get(row_b as usize)?;
     (scale > 0.0).then(|| integer_dot(&a.rows[row_a], &b.rows[row_b]) as f32 * scale)

@@ -67,6 +67,11 @@ impl Needs {
         self.claims.iter().map(|claim| claim.name.clone()).chain(self.fits.iter().map(Fit::label))
     }
 
+    /// The claims without which a substitute is left out.
+    pub fn strict_claims(&self) -> impl Iterator<Item = &Name> {
+        self.claims.iter().filter(|claim| !claim.is_weak).map(|claim| &claim.name)
+    }
+
     /// The needs of other products that it keeps.
     pub fn kept_labels(&self) -> impl Iterator<Item = Name> {
         self.kept_claims.iter().cloned().chain(self.fits.iter().map(Fit::label))

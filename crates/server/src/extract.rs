@@ -72,7 +72,7 @@ pub fn json(reply: &impl Serialize) -> Response {
 
 /// It starts with room for a usual list.
 pub fn json_bytes(reply: &impl Serialize) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(2048);
+    let mut bytes = Vec::with_capacity(4096);
     serde_json::to_writer(&mut bytes, reply).expect("replies are plain values");
     bytes
 }

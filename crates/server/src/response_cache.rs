@@ -53,6 +53,8 @@ impl ResponseCache {
         if query.user_id.is_none()
             && let Some(version) = shop.answer_version(store_id)
         {
+            // A copy, so that the cache does not hold the buffer's spare capacity.
+            let response = CachedResponse { body: Bytes::copy_from_slice(&response.body), ..response };
             self.0.insert(request.into(), CacheEntry { response, store_id: store_id.map(Into::into), version });
         }
     }

@@ -47,16 +47,18 @@ impl<'a> Comparison<'a> {
 
     #[inline(always)]
     pub fn with(&self, other: u32) -> Cosines {
-        let Self { content, product, terms } = self;
-        let by_terms = |rows: &Rows<Term>| {
-            (!rows[*product].is_empty() && !rows[other].is_empty()).then(|| terms.dot(&rows[other]))
-        };
+        let Self { content, product, .. } = self;
         Cosines {
             title: quantised_cosine((&content.titles, *product), (&content.titles, other)),
-            words: by_terms(&content.words),
-            category: by_terms(&content.categories),
+            words: self.by_terms(&content.words, other),
+            category: self.by_terms(&content.categories, other),
             picture: quantised_cosine((&content.pictures, *product), (&content.pictures, other)),
         }
+    }
+
+    #[inline(always)]
+    fn by_terms(&self, rows: &Rows<Term>, other: u32) -> Option<f32> {
+        (!rows[self.product].is_empty() && !rows[other].is_empty()).then(|| self.terms.dot(&rows[other]))
     }
 
     #[inline(always)]

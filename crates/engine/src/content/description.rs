@@ -52,6 +52,7 @@ impl<'a> Description<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn stored(content: &'a Content, product: u32) -> Self {
         let (words, categories) = (content.words[product].into(), content.categories[product].into());
         let Facts { brand, price, .. } = content.facts[product as usize];

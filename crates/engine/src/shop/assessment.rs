@@ -117,6 +117,13 @@ impl<'a> Assessor<'a> {
         self.verdict_on_needs(offered, Severity::BreaksDeclared)
     }
 
+    /// Fewer products than the catalog, beyond which all are left out, if a claim gives such a set.
+    pub fn only_possible(&self) -> Option<Vec<Slot>> {
+        let claims = self.needs.strict_claims().filter(|claim| !self.relaxes_all && !self.relaxed.contains(claim));
+        let fewest = claims.map(|claim| self.catalog.needs.keepers(claim)).min_by_key(|of| of.map_or(0, |of| of.len()));
+        fewest.map(|keepers| keepers.into_iter().flatten().copied().collect())
+    }
+
     pub fn leaves_out(&self, offered: Slot) -> bool {
         matches!(self.verdict_on_needs(offered, Severity::BreaksStated), Verdict::LeftOut)
     }

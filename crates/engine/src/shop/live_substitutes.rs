@@ -32,7 +32,7 @@ const CONTENT_MATCHES: usize = 100;
 const MIN_ANCHOR_SIMILARITY: f32 = 0.6;
 
 /// A need that more products keep is common enough to be found among the nearby ones.
-const MAX_SCANNED_KEEPERS: usize = 1000;
+const MAX_SCANNED_KEEPERS: usize = 500;
 const NEARBY_KEEPER_POOL: usize = 100;
 
 /// What a keeper gains by the words of the best look-alike, beside its affinity to the query.
@@ -177,10 +177,7 @@ impl LiveSubstitutes {
         let look_alike = retrieved.iter().filter_map(|&row| self.binding.slot(row)).find(|&slot| !demand.allows(slot));
         let kind = look_alike.and_then(|slot| self.description(slot));
         let (query_row, to_query) = (self.binding.row(query), self.affinity_to(query));
-        let affinity = |slot| {
-            let of_kind = kind.as_ref().zip(self.description(slot)).map_or(0.0, |(kind, own)| kind.similarity(&own));
-            to_query(slot) + KIND_WEIGHT * of_kind
-        };
+        let of_kind = |slot| kind.as_ref().zip(self.description(slot)).map_or(0.0, |(kind, own)| kind.similarity(&own));
         // A cold-start product has no nearby ones.
         let pool: Vec<Slot> =
             match (demand.rarest_keepers(query_row.map_or(usize::MAX, |_| MAX_SCANNED_KEEPERS)), query_row) {
@@ -190,7 +187,8 @@ impl LiveSubstitutes {
                 }
                 (None, None) => Vec::new(),
             };
-        let nearest_first = catalog.in_order(pool.into_iter().map(|slot| (slot, affinity(slot))).collect());
+        let nearest_first = catalog
+            .in_order(pool.into_iter().map(|slot| (slot, to_query(slot) + KIND_WEIGHT * of_kind(slot))).collect());
         let rows =
             nearest_first.filter(|&(slot, _)| demand.allows(slot)).filter_map(|(slot, _)| self.binding.row(slot));
         rows.take(ADDED_KEEPERS).filter(|row| !retrieved.contains(row)).collect()

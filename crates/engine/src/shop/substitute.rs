@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use standin_core::{Product, input::Rule};
 use standin_needs::{Name, Needs};
 
@@ -88,7 +88,11 @@ impl Shop {
         if selection.has_room_for(floor / 2.0) {
             policy.allow_work()?;
             let affinity = live.affinity_to(original);
-            let rest = selection.filter.all_allowed().filter(|&slot| !assessor.leaves_out(slot));
+            let rest = match assessor.only_possible() {
+                Some(keepers) => Either::Left(keepers.into_iter().filter(|&slot| selection.filter.allows(slot))),
+                None => Either::Right(selection.filter.all_allowed()),
+            };
+            let rest = rest.filter(|&slot| !assessor.leaves_out(slot));
             let rest = rest.map(|slot| (slot, affinity(slot))).collect();
             selection.offer(self.catalog.in_order(rest).map(|(slot, affinity)| fallback(slot, affinity)));
         }

@@ -144,7 +144,7 @@ features! {
 /// One row for each candidate. The first `unlinked` of them set the maxima for the relative features.
 #[multiversion(targets("x86_64+avx2"))]
 pub(super) fn rows(query: &QueryProduct, candidates: &[u32], unlinked: usize) -> Vec<PairFeatures> {
-    let FeatureSource { content, .. } = query.source;
+    let FeatureSource { content, profiles, .. } = query.source;
     for &candidate in candidates {
         // Where its rows lie must itself be loaded, before they can be.
         for offsets in [
@@ -155,6 +155,9 @@ pub(super) fn rows(query: &QueryProduct, candidates: &[u32], unlinked: usize) ->
             content.similar.offsets(),
         ] {
             prefetch(&offsets[candidate as usize]);
+        }
+        for vectors in [&content.titles, &content.pictures, &profiles.neighbourhood_titles] {
+            vectors.scales.get(candidate as usize).into_iter().for_each(prefetch);
         }
     }
     let mut rows = Vec::with_capacity(candidates.len());

@@ -9,7 +9,7 @@ use crate::math::{collect_where, keep_best};
 /// How many of the index's nearest a query considers.
 pub const NEAREST_EMBEDDINGS: usize = 30;
 /// How many products without a link to the query are ranked.
-const CANDIDATES: usize = 80;
+const CANDIDATES: usize = 72;
 /// The constant of reciprocal rank fusion.
 const FIRST_RANK: usize = 20;
 

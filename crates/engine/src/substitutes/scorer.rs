@@ -10,7 +10,7 @@ use standin_core::model::{LearnedRanker, Mlp};
 use super::{Candidates, GENERAL_PRIOR, PairFeatures, PathCounts, candidates::Link, prior::Prior};
 use crate::{
     features::{self, FeatureError, Features},
-    math::rough_ln_1p,
+    math::{keep_best, rough_ln_1p},
     mlp,
 };
 
@@ -89,7 +89,11 @@ struct RankScale {
 
 impl RankScale {
     fn new(merits: &[f32], logits: &[f32]) -> Self {
-        let ascending = |values: &[f32]| values.iter().copied().sorted_unstable_by(f32::total_cmp).collect();
+        let ascending = |values: &[f32]| {
+            let mut ranked = (0..).zip(values.iter().copied()).collect();
+            keep_best(&mut ranked, values.len());
+            ranked.into_iter().rev().map(|(_, value)| value).collect()
+        };
         Self { merits: ascending(merits), logits: ascending(logits) }
     }
 
