@@ -10,12 +10,16 @@ use crate::math::{collect_where, keep_best};
 pub const NEAREST_EMBEDDINGS: usize = 30;
 /// How many products without a link to the query are ranked.
 const CANDIDATES: usize = 72;
+/// For a query that has no links and must borrow its neighbours' views, which point less surely.
+const BORROWED_CANDIDATES: usize = 112;
 /// The constant of reciprocal rank fusion.
 const FIRST_RANK: usize = 20;
 
 /// The products that have no link to the query, best first. The sources' rankings are fused by reciprocal rank.
 pub(super) fn unlinked(source: &FeatureSource, query: u32, reached: &mut Reached, nearest: &[(u32, f32)]) -> Vec<u32> {
     nearest.iter().for_each(|&(product, _)| _ = reached.insert(product));
+    let borrows = source.relations.all(query).is_empty()
+        && source.content.similar[query].iter().any(|&(neighbour, _)| !source.relations.viewed(neighbour).is_empty());
     let rankings = [
         (1.0, &source.content.similar[query]),
         (0.7, nearest),
@@ -33,7 +37,7 @@ pub(super) fn unlinked(source: &FeatureSource, query: u32, reached: &mut Reached
         }
     }
     let mut best = collect_where(votes.into_iter().map(|(product, votes)| ((product, votes), votes > 0.0)));
-    keep_best(&mut best, CANDIDATES);
+    keep_best(&mut best, if borrows { BORROWED_CANDIDATES } else { CANDIDATES });
     best.into_iter().map(|(product, _)| product).collect()
 }
 

@@ -72,13 +72,14 @@ impl SubstituteDataset {
         Ok(FittedSubstitutes { embedder, curve, learned, view, answers })
     }
 
-    /// A product without a known substitute takes the prior's best answers, so the network learns from its category,
-    /// content and baskets too.
+    /// While there are fewer labels than products, those without one take the prior's best answers. So the network learns
+    /// from categories, content and baskets too.
     fn with_pseudo_labels(&self, job: &Job, visible: &Interactions) -> Adjacency {
         let _stage = Stage::start("Making pseudo-labels");
         let products = visible.products;
         let sampled = (0..products as u32).step_by(products.div_ceil(PSEUDO_LABEL_QUERIES));
-        let queries = sampled.filter(|&query| self.known.labels[query].is_empty()).collect_vec();
+        let lacking = products.saturating_sub(self.known.labels.values().len());
+        let queries = sampled.filter(|&query| self.known.labels[query].is_empty()).take(lacking).collect_vec();
         let pairs =
             MaskedShop::without_embeddings(job.content(), visible).map_candidates(&queries, |query, candidates| {
                 let mut best =
