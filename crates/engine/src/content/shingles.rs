@@ -48,8 +48,8 @@ impl<'a> ShingleComparison<'a> {
         Self { shingles, weights, total_weight: total_weight(shingles, own) }
     }
 
-    /// `other_weight` is that product's [`total_weight`].
-    #[inline(always)]
+    /// `other_weight` is that product's [`total_weight`]. Inlined among the other features, its sum would go through memory.
+    #[inline(never)]
     pub fn cosine(&self, other: u32, other_weight: f32) -> f32 {
         let shared = self.shingles.rows[other].iter().map(|&hash| self.weights.get(hash.into())).sum();
         normalised(shared, self.total_weight, other_weight)

@@ -13,7 +13,7 @@ use crate::{
     content::{Comparison, Description, shingles::ShingleComparison},
     features,
     features::Features,
-    math::{add_scaled, dot, larger, quantised_cosine, rough_ln},
+    math::{dot, larger, quantised_cosine, rough_ln},
     prefetch::prefetch,
 };
 
@@ -238,11 +238,12 @@ impl<'a> QueryProduct<'a> {
     /// The weighted sum of the paths that reach these products.
     #[inline(always)]
     fn paths_to(&self, products: impl Iterator<Item = (u32, f32)>) -> Metapaths {
-        let mut sums = Metapaths::default();
-        for (product, weight) in products {
-            add_scaled(sums.values_mut(), self.reached.get(product).values(), weight);
-        }
-        sums
+        // Passed by value, the sums stay in registers.
+        let add = |sums: [f32; Metapaths::WIDTH], (product, weight): (u32, f32)| {
+            let paths: [f32; Metapaths::WIDTH] = bytemuck::cast(*self.reached.get(product));
+            std::array::from_fn(|path| sums[path] + weight * paths[path])
+        };
+        bytemuck::cast(products.fold([0.0; Metapaths::WIDTH], add))
     }
 
     #[inline(always)]
