@@ -51,7 +51,11 @@ impl<'a> ShingleComparison<'a> {
     /// `other_weight` is that product's [`total_weight`]. Inlined among the other features, its sum would go through memory.
     #[inline(never)]
     pub fn cosine(&self, other: u32, other_weight: f32) -> f32 {
-        let shared = self.shingles.rows[other].iter().map(|&hash| self.weights.get(hash.into())).sum();
+        let weight = |&hash: &u16| *self.weights.get(hash.into());
+        // By fours, so that each addition need not wait for the last.
+        let (fours, rest) = self.shingles.rows[other].as_chunks::<4>();
+        let sums = fours.iter().map(|[a, b, c, d]| (weight(a) + weight(b)) + (weight(c) + weight(d)));
+        let shared = sums.chain(rest.iter().map(weight)).sum();
         normalised(shared, self.total_weight, other_weight)
     }
 }

@@ -33,7 +33,7 @@ const MIN_ANCHOR_SIMILARITY: f32 = 0.6;
 
 /// A need that more products keep is common enough to be found among the nearby ones.
 const MAX_SCANNED_KEEPERS: usize = 500;
-const NEARBY_KEEPER_POOL: usize = 100;
+const NEARBY_KEEPER_POOL: usize = 64;
 
 /// What a keeper gains by the words of the best look-alike, beside its affinity to the query.
 const KIND_WEIGHT: f32 = 4.0;

@@ -13,7 +13,7 @@ use crate::{
     content::{Comparison, Description, shingles::ShingleComparison},
     features,
     features::Features,
-    math::{dot, larger, quantised_cosine, rough_ln},
+    math::{add_scaled, dot, larger, quantised_cosine, rough_ln},
     prefetch::prefetch,
 };
 
@@ -235,15 +235,14 @@ impl<'a> QueryProduct<'a> {
         }
     }
 
-    /// The weighted sum of the paths that reach these products.
-    #[inline(always)]
+    /// The weighted sum of the paths that reach these products. Inlined, its sums would go through memory.
+    #[inline(never)]
     fn paths_to(&self, products: impl Iterator<Item = (u32, f32)>) -> Metapaths {
-        // Passed by value, the sums stay in registers.
-        let add = |sums: [f32; Metapaths::WIDTH], (product, weight): (u32, f32)| {
-            let paths: [f32; Metapaths::WIDTH] = bytemuck::cast(*self.reached.get(product));
-            std::array::from_fn(|path| sums[path] + weight * paths[path])
-        };
-        bytemuck::cast(products.fold([0.0; Metapaths::WIDTH], add))
+        let mut sums = [0.0; Metapaths::WIDTH];
+        for (product, weight) in products {
+            add_scaled(&mut sums, self.reached.get(product).values(), weight);
+        }
+        bytemuck::cast(sums)
     }
 
     #[inline(always)]
