@@ -4,6 +4,7 @@ import json
 import random
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -54,7 +55,7 @@ def main() -> int:
         load(bench.work / "titles.csv", ["product_id", "title"], [[id_, catalog[id_]["title"]] for id_ in products])
         # Half of the products get no votes, to show what the others' votes do to them.
         voted, others, lists = products[::2], products[1::2], Lists()
-        for cast, total in zip((0, *VOTES), VOTES):
+        for cast, total in pairwise((0, *VOTES)):
             rows: list[list[object]] = []
             for number in range(cast, total):
                 query = chance.choice([q for q in chance.sample(voted, 10) if lists[q]])

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import csv_files
 import numpy as np
@@ -32,8 +33,8 @@ SHARPNESS = (0.2, 2.0)
 SOLVER = {"maxiter": 150, "maxcor": 40, "ftol": 1e-6}
 WRONG, SAME_SHELF, GOOD = range(3)
 
-Floats = NDArray[np.float32]
-Positions = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
+Positions: TypeAlias = NDArray[np.int64]
 # Gives one of the three verdicts above.
 Judge = Callable[[str, str], int]
 
@@ -216,7 +217,8 @@ def fit(names: list[str], all_tables: list[Table]) -> Floats:
         return (None, None) if name.startswith(ANY_SIGN) else (None, 0) if name in NEVER_POSITIVE else (0, None)
 
     bounds = [*map(limits, names), *[SHARPNESS] * len(all_tables)]
-    point, decided = np.append(np.zeros(width), np.ones(len(all_tables))), []
+    point = np.append(np.zeros(width), np.ones(len(all_tables)))
+    decided: list[tuple[Floats, Floats, Floats]] = []
     for _ in range(ROUNDS):
         point = minimize(objective, point, (decided,), jac=True, bounds=bounds, options=SOLVER).x
         coefficients: Floats = point[:width].astype(np.float32)
@@ -232,12 +234,15 @@ def main() -> int:
     by_column: dict[str, list[Table]] = defaultdict(list)
     with Workbench(options) as bench:
         for name, case in CASES.items():
-            for encoder in [True, False][not case.has_content :] if case.data != options.without else []:
+            if case.data == options.without:
+                continue
+            for encoder in (True, False) if case.has_content else (False,):
                 names, found = tables(bench, name, case, encoder)
                 for column, table in found.items():
                     by_column[column].append(table)
     columns = [fit(names, by_column[column]) for column in COLUMNS]
-    rows = [("signal", *COLUMNS), *((name, *(f"{x:.3f}" for x in row)) for name, *row in zip(names, *columns))]
+    rows = [["signal", *COLUMNS]]
+    rows += [[name, *(f"{column[row]:.3f}" for column in columns)] for row, name in enumerate(names)]
     PRIOR.write_text("".join(f"{row[0] + ',':<25}{','.join(f'{cell:>12}' for cell in row[1:])}\n" for row in rows))
     return 0
 

@@ -110,7 +110,7 @@ fn a_pin_may_break_a_need_read_from_text_and_says_so() {
 #[test]
 fn keepers_are_ranked_though_a_crowd_of_look_alikes_is_nearer() {
     let look_alikes = (0..400).map(|number| format!("a{number},Crispy Salted Rice Cracker Thins {number}\n")).join("");
-    let others = (0..400).map(|number| format!("b{number},Gluten Free Shampoo {number}\n")).join("");
+    let others = (0..700).map(|number| format!("b{number},Gluten Free Shampoo {number}\n")).join("");
     let catalog = format!(
         "product_id,title\nwanted,Crispy Salted Rice Cracker Thins Gluten Free\nkeeper,Crispy Corn Cracker Thins glutenfrei\n\
          vegan,Vegan Seed Cracker\n{look_alikes}{others}"

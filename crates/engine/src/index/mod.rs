@@ -83,11 +83,20 @@ pub fn build(vectors: Matrix) -> VectorIndex {
 
 /// About the `count` nearest to row `query`, without itself, nearest first.
 pub fn nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)> {
+    nearest_within(index, query, count, index.breadth)
+}
+
+/// Several times quicker, for candidates that other sources propose too. It may miss a few.
+pub fn roughly_nearest(index: &VectorIndex, query: u32, count: usize) -> Vec<(u32, f32)> {
+    nearest_within(index, query, count, 0)
+}
+
+fn nearest_within(index: &VectorIndex, query: u32, count: usize, least_breadth: usize) -> Vec<(u32, f32)> {
     let target = &index.vectors[query];
     let is_first = |row: u32| index.first_equal[row as usize] == row;
     // Distances are not negative, so their bits sort as they do. The row is in the low half.
     let key = |row: u32| u64::from(distance(target, &index.vectors[row]).to_bits()) << 32 | u64::from(row);
-    let breadth = (count + 1).max(index.breadth);
+    let breadth = (count + 1).max(least_breadth);
 
     let start = index.first_equal[query as usize];
     let mut visited = SparseAccumulator::<()>::new(index.vectors.len());

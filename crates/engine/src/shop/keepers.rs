@@ -43,12 +43,9 @@ impl<'a> Demand<'a> {
         !breaks && self.requested.iter().all(|label| offered.keeps(label))
     }
 
-    /// The products that keep the rarest of the needs that others keep too, or `None` if they are more than `limit`.
-    pub fn rarest_keepers(&self, limit: usize) -> Option<&'a HashSet<Slot>> {
+    /// The products that keep the rarest of the needs that others keep too.
+    pub fn rarest_keepers(&self) -> Option<&'a HashSet<Slot>> {
         let keepers = self.labels.iter().filter_map(|label| self.index.keepers(label));
-        keepers
-            .filter(|keepers| keepers.iter().any(|&slot| slot != self.query))
-            .min_by_key(|keepers| keepers.len())
-            .filter(|keepers| keepers.len() <= limit)
+        keepers.filter(|keepers| keepers.iter().any(|&slot| slot != self.query)).min_by_key(|keepers| keepers.len())
     }
 }

@@ -31,8 +31,9 @@ const CONTENT_MATCHES: usize = 100;
 /// A new product takes over the list of a trained one that is at least this like it, as far as they are alike.
 const MIN_ANCHOR_SIMILARITY: f32 = 0.6;
 
-/// A need that more products keep is common enough to be found among the nearby ones.
-const MAX_SCANNED_KEEPERS: usize = 500;
+const COMMON_NEED_FROM: usize = 300;
+const MAX_SCANNED_KEEPERS: usize = 20_000;
+const MIN_NEARBY_KEEPERS: usize = 3;
 const NEARBY_KEEPER_POOL: usize = 64;
 
 /// What a keeper gains by the words of the best look-alike, beside its affinity to the query.
@@ -178,15 +179,17 @@ impl LiveSubstitutes {
         let kind = look_alike.and_then(|slot| self.description(slot));
         let (query_row, to_query) = (self.binding.row(query), self.affinity_to(query));
         let of_kind = |slot| kind.as_ref().zip(self.description(slot)).map_or(0.0, |(kind, own)| kind.similarity(&own));
-        // A cold-start product has no nearby ones.
-        let pool: Vec<Slot> =
-            match (demand.rarest_keepers(query_row.map_or(usize::MAX, |_| MAX_SCANNED_KEEPERS)), query_row) {
-                (Some(keepers), _) => keepers.iter().copied().filter(|&slot| slot != query).collect(),
-                (None, Some(row)) => {
-                    self.ranker.nearest(row, NEARBY_KEEPER_POOL).filter_map(|(row, _)| self.binding.slot(row)).collect()
-                }
-                (None, None) => Vec::new(),
-            };
+        let keepers = demand.rarest_keepers();
+        // The keepers of a common need are mostly found among the nearby products, which spares a scan of them all.
+        let is_common = keepers.is_none_or(|keepers| keepers.len() > COMMON_NEED_FROM);
+        let nearby =
+            query_row.filter(|_| is_common).into_iter().flat_map(|row| self.ranker.nearest(row, NEARBY_KEEPER_POOL));
+        let mut pool: Vec<_> =
+            nearby.filter_map(|(row, _)| self.binding.slot(row)).filter(|&slot| demand.allows(slot)).collect();
+        if pool.len() < MIN_NEARBY_KEEPERS {
+            let all = keepers.filter(|keepers| keepers.len() <= MAX_SCANNED_KEEPERS).into_iter().flatten();
+            pool.extend(all.filter(|&slot| *slot != query && !pool.contains(slot)).collect::<Vec<_>>());
+        }
         let nearest_first = catalog
             .in_order(pool.into_iter().map(|slot| (slot, to_query(slot) + KIND_WEIGHT * of_kind(slot))).collect());
         let rows =

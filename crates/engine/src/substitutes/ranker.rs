@@ -133,7 +133,7 @@ impl SubstituteRanker {
         };
         let more = |retrieved: &[u32]| more(ModelRow::wrap_slice(retrieved)).into_iter().map(|row| row.0).collect();
         let candidates =
-            Candidates::with_more(&source, query.0, &index::nearest(index, query.0, NEAREST_EMBEDDINGS), more);
+            Candidates::with_more(&source, query.0, &index::roughly_nearest(index, query.0, NEAREST_EMBEDDINGS), more);
         let logits = self.scorer.logits(&candidates);
         logits
             .into_iter()
