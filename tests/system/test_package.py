@@ -7,7 +7,9 @@ from processes import ROOT, output_of, serving
 
 
 def test_the_unpacked_archive_runs_the_main_job(tmp_path):
-    archive = subprocess.run([ROOT / "dev", "package", "dev"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    archive = subprocess.run(
+        [ROOT / "dev", "package", "dev"], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout.strip()
     subprocess.run(["tar", "--extract", "--strip-components=1", "--file", archive], cwd=tmp_path, check=True)
     standin = tmp_path / "bin/standin"
     place = {"cwd": "/", "env": {"HOME": str(tmp_path), "PATH": "/usr/local/bin:/usr/bin:/bin"}}
