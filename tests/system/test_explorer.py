@@ -196,7 +196,7 @@ def test_models_show_their_figures_and_plots(page: Page, api: APIRequestContext)
         card = page.locator(".model", has=page.get_by_role("heading", name=re.compile(f"version {model['version']}$")))
         figures = model["report"]["figures"]
         expect(card.locator("thead .number")).to_have_count(len(figures))
-        shown = sorted(float(text) for text in card.locator("td.ours").all_text_contents())
+        shown = sorted(float(text) for text in card.locator("td.ours").all_text_contents() if text != "–")
         assert shown == pytest.approx(sorted(figures["model"].values()), abs=0.001)
         expect(card.get_by_role("img", name="Training loss")).to_be_visible()
     expect(page.get_by_role("img", name="Calibration")).to_be_visible()

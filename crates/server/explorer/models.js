@@ -10,6 +10,9 @@ const TASKS = { substitutes: "Substitutes", links: "Next order (links)" };
 const FIGURES = {
   "warm_ndcg@5": ["NDCG@5", "Products with history. Higher is better"],
   "new_product_ndcg@5": ["NDCG@5, new products", "Products without history. Higher is better"],
+  confident_share: ["Confident first answers", "Before needs and stock apply"],
+  "hidden_category@5": ["Top five of the right category", "With the product's own hidden. Higher is better"],
+  "switch_found@5": ["Switches in the top five", "What shoppers took up instead. Higher is better"],
   "next_ndcg@10": ["NDCG@10", "The whole next order. Higher is better"],
   "new_ndcg@10": ["NDCG@10, first purchases", "Products new to the shopper. Higher is better"],
   new_auc: ["AUC, first purchases", "Higher is better, and 0.5 is chance"],

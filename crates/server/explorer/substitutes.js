@@ -104,7 +104,7 @@ const loadSubstitutes = panel("substitutes", async () => {
   if (substitutes.length === 0) return html("p", { class: "empty" }, "Nothing in stock passes these filters.");
   return [
     table("listing", COLUMNS, substitutes),
-    note(`From model ${model}. Confident means good enough to offer unseen. Quantity is how many packs replace one.`),
+    note(`From model ${model}. Confident means good enough to offer unseen. Quantity is how many packs to pick.`),
   ];
 });
 
