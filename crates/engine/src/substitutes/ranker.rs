@@ -19,7 +19,7 @@ use crate::{
 
 /// From this score on, a substitute is likelier good than not.
 pub const CONFIDENT_FROM: f32 = 0.5;
-/// Declared substitutes score above this, and all others below.
+/// Declared substitutes score above this, and all others below until shoppers vote.
 const DECLARED_FROM: f32 = 0.9;
 /// How long a list is without a ranker.
 const EMBEDDING_LIST_LENGTH: usize = 200;

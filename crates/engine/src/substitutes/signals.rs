@@ -28,12 +28,13 @@ pub(super) fn has_word_pairs(content: &Content) -> bool {
 }
 
 features! {
+    /// Counts of paths are scaled to about one before their logarithm is taken.
     pub struct Signals;
     fn compute(row: &PairFeatures, context: PairContext) {
         let PairFeatures { absolute, relative, kind, pair, query, candidate } = row;
         let (of, paths) = (&absolute.similarity, &absolute.paths);
-        let then_linked = |first: fn(&Metapaths) -> f32| first(&paths.then_known) + first(&paths.then_viewed) + first(&paths.then_bought);
-        let views = paths.then_known.known + paths.then_viewed.known + paths.then_known.viewed + paths.then_viewed.viewed;
+        let then_viewed = |first: fn(&Metapaths) -> f32| first(&paths.then_known) + first(&paths.then_viewed);
+        let then_linked = |first: fn(&Metapaths) -> f32| then_viewed(first) + first(&paths.then_bought);
         // Shared baskets also join chips with salsa, so they count as far as the content agrees.
         let agreement = larger(relative.similarity.content, 0.0);
         let shared_far = rough_ln_1p(3000.0 * then_linked(|first| first.linked_twice) * context.per_query_link);
@@ -42,7 +43,11 @@ features! {
     } => {
         bias: f32 = 1.0,
         /// Between the encoders' vectors.
-        encoded: f32 = if of.title != 0.0 && of.picture != 0.0 { (2.0 * of.title + of.picture) / 3.0 } else { of.title + of.picture },
+        encoded: f32 = if of.title != 0.0 && of.picture != 0.0 {
+            (2.0 * of.title + of.picture) / 3.0
+        } else {
+            of.title + of.picture
+        },
         neighbourhoods_cubed: f32 = of.neighbourhoods.powi(3),
         candidate_neighbourhood: f32 = of.candidate_neighbourhood,
         word_pairs: f32 = if context.has_word_pairs { kind.word_pairs.sqrt() } else { of.words },
@@ -58,10 +63,11 @@ features! {
         reverse_content_rank: f32 = pair.reverse_content_rank,
         shared_similar: f32 = rough_ln_1p(1000.0 * paths.then_similar.similar),
         candidate_hubness: f32 = candidate.hubness,
-        shared_views: f32 = rough_ln_1p(30.0 * views),
+        shared_views: f32 = rough_ln_1p(30.0 * then_viewed(|first| first.known + first.viewed)),
         shared_baskets: f32 = rough_ln_1p(1000.0 * then_linked(|first| first.bought) * context.per_query_link),
         /// Without the degrees, a best seller would share neighbours with everything.
-        overlap: f32 = then_linked(|first| first.is_linked) * (context.per_query_link * context.per_candidate_link).sqrt(),
+        overlap: f32 =
+            then_linked(|first| first.is_linked) * (context.per_query_link * context.per_candidate_link).sqrt(),
         agreeing_far_baskets: f32 = agreement * shared_far,
         /// How far the two have enough links for the next signals, which are relative to the query's best, to count.
         support: f32 = support,
