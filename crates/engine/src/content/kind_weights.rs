@@ -13,7 +13,7 @@ use crate::math::{add_quantised, dot};
 /// A word's statistics read this many of its products, evenly spread.
 const SAMPLED_PRODUCTS: usize = 200;
 /// The variance of the log prices under a word that says nothing about them.
-pub(super) const USUAL_VARIANCE: f32 = 0.7;
+const USUAL_VARIANCE: f32 = 0.7;
 
 /// By term.
 #[derive(Default)]
@@ -41,6 +41,11 @@ impl KindWeights {
     }
 }
 
+/// From the squared deviations of `count` log prices, pulled toward the usual variance where they are few.
+pub(super) fn price_variance(squared_deviations: f32, count: f32) -> f32 {
+    (squared_deviations + 3.0 * USUAL_VARIANCE) / ((count - 1.0).max(0.0) + 3.0)
+}
+
 /// The mean cosine between the products' title vectors, if there are any.
 fn cohesion(content: &Content, products: &[u32]) -> Option<f32> {
     let (mut sum, count) = (vec![0.0; content.titles.rows.width()], products.len() as f32);
@@ -60,7 +65,7 @@ fn kind_weight(content: &Content, word: u32, products: &[u32]) -> f32 {
     let prices = facts().filter_map(|facts| facts.price).map(f32::ln).collect_vec();
     let mean = prices.iter().sum::<f32>() / prices.len().max(1) as f32;
     let squares: f32 = prices.iter().map(|price| (price - mean).powi(2)).sum();
-    let variance = (squares + 3.0 * USUAL_VARIANCE) / (prices.len().saturating_sub(1) as f32 + 3.0);
+    let variance = price_variance(squares, prices.len() as f32);
 
     let by_brand = facts().filter_map(|facts| facts.brand).counts();
     let other_brands = 1.0 - by_brand.values().max().map_or(0.0, |&most| most as f32 / (count + 1.0));

@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 use standin_core::{PackSize, Product};
 
-use super::{kind_weights::USUAL_VARIANCE, terms::Terms};
+use super::{kind_weights::price_variance, terms::Terms};
 
 #[derive(Default)]
 struct Usage {
@@ -23,7 +23,7 @@ struct Usage {
 impl Usage {
     fn kind_score(&self) -> f32 {
         let Self { priced: count, price_sum: sum, price_squares: squares, .. } = *self;
-        let variance = (squares - sum * sum / count.max(1.0) + 3.0 * USUAL_VARIANCE) / ((count - 1.0).max(0.0) + 3.0);
+        let variance = price_variance(squares - sum * sum / count.max(1.0), count);
         (self.starts.max(self.endings) + 0.3) / (self.titles + 3.0) / (0.1 + variance)
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use serde::Serialize;
 use standin_core::model::Coefficients;
 
 use super::Signals;
@@ -13,8 +12,7 @@ use crate::{
 };
 
 /// How much is known of a pair. Each has its own coefficients, fitted to the same answers, so their scores compare.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy)]
 pub enum Evidence {
     Full,
     NoEncoder,

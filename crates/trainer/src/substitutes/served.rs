@@ -1,6 +1,5 @@
 //! Figures of a finished model's own lists, with their linked pairs and votes. They need no labels.
 
-use itertools::Itertools;
 use rayon::prelude::*;
 use standin_core::{Adjacency, Product};
 use standin_engine::{
@@ -25,8 +24,7 @@ pub fn figures(
     products: &[Product],
     switches: Option<&Adjacency>,
 ) -> [(&'static str, Option<f64>); 3] {
-    let split = HashSplit::new(products);
-    let queries = (0..products.len() as u32).k_smallest_by_key(MAX_QUERIES, |&query| split.hash(query)).collect_vec();
+    let queries = HashSplit::new(products).sample(MAX_QUERIES);
     let top = |query: u32, list: Vec<Ranked<ModelRow>>| {
         let group = |product: u32| products[product as usize].group_id.as_ref();
         let is_other = |product| product != query && group(product).is_none_or(|id| Some(id) != group(query));

@@ -27,7 +27,7 @@ pub fn write(job: &Job, file: &Path) -> Result<Value> {
     // If every known substitute were linked, no unlinked pair would be one.
     let view =
         MaskedShop::without_embeddings(content, &Interactions::of(&job.snapshot).without(&split, Part::ForRanker));
-    let queries = (0..job.products() as u32).k_smallest_by_key(MAX_QUERIES, |&query| split.hash(query)).collect_vec();
+    let queries = split.sample(MAX_QUERIES);
     let rows = view.map_candidates(&queries, |query, candidates| {
         let row = |(product, (evidence, signals)): (u32, (_, Signals))| {
             let [own, other] = [query, product].map(|product| Description::stored(content, product));

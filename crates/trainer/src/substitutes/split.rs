@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use standin_core::{Product, short_digest};
 
 /// Hiding a pair hides it from every edge type. Hiding a product hides all of its pairs, as if it were new.
@@ -60,6 +61,11 @@ impl HashSplit {
 
     pub fn hash(&self, product: u32) -> u64 {
         self.0[product as usize]
+    }
+
+    /// Up to `count` products, the same ones in every version.
+    pub fn sample(&self, count: usize) -> Vec<u32> {
+        (0..self.0.len() as u32).k_smallest_by_key(count, |&product| self.hash(product)).collect()
     }
 
     pub fn hides_product(&self, part: Part, product: u32) -> bool {
